@@ -2,6 +2,8 @@ module github.com/rowtide/rowtide
 
 go 1.26.8
 
+require github.com/jackc/pgx/v5 v5.13.0
+
 require (
 	github.com/dlclark/regexp2/v2 v2.13.3 // indirect
 	github.com/google/uuid v1.6.0 // indirect
@@ -10,7 +12,6 @@ require (
 	github.com/jackc/pglogrepl v0.0.0-20251213150135-2e8d0df862c1 // indirect
 	github.com/jackc/pgpassfile v1.0.0 // indirect
 	github.com/jackc/pgservicefile v0.0.0-20240606120523-5a60cdf6a761 // indirect
-	github.com/jackc/pgx/v5 v5.13.0 // indirect
 	github.com/klauspost/compress v1.20.3 // indirect
 	github.com/magiconair/properties v1.18.13 // indirect
 	github.com/pierrec/lz4/v4 v4.1.33 // indirect

@@ -1,0 +1,75 @@
+package change
+
+import "unsafe"
+
+// Batch is a run of changes and the memory that they refer to. It has one owner at a time and is reused.
+type Batch struct {
+	Changes []Change
+	// Checkpoint is the position just after the last change. A batch with no changes carries idle progress.
+	Checkpoint Checkpoint
+	// Urgent asks for a commit as soon as no further batch waits, because the source has nothing more to send.
+	Urgent bool
+
+	cells []cell
+	bytes []byte
+}
+
+// Row locates consecutive cells of a batch. The zero Row stands for no row.
+type Row uint32
+
+// cell is a Value with no pointer in it, so that the garbage collector never scans a batch's contents.
+type cell struct {
+	number int64
+	offset uint32
+	length uint32 // The top bits hold the State. No source has a single value of 1 GiB.
+}
+
+const (
+	stateShift = 30
+	lengthMask = 1<<stateShift - 1
+)
+
+// StartRow begins a row, whose cells are the values that are appended next.
+func (b *Batch) StartRow() Row { return Row(len(b.cells) + 1) }
+
+// Append copies a value into the current row.
+func (b *Batch) Append(value Value) {
+	b.cells = append(b.cells, cell{
+		number: value.Number,
+		offset: uint32(len(b.bytes)),
+		length: uint32(len(value.Bytes)) | uint32(value.State)<<stateShift,
+	})
+	b.bytes = append(b.bytes, value.Bytes...)
+}
+
+// Value returns one cell of a row. It is valid until the batch is reset.
+func (b *Batch) Value(row Row, column int) Value {
+	cell := &b.cells[int(row)-1+column]
+	end := int(cell.offset) + int(cell.length&lengthMask)
+	return Value{State: State(cell.length >> stateShift), Number: cell.number, Bytes: b.bytes[cell.offset:end:end]}
+}
+
+// Alias makes one cell hold the same value as the cell of that column in another row.
+func (b *Batch) Alias(row, other Row, column int) {
+	b.cells[int(row)-1+column] = b.cells[int(other)-1+column]
+}
+
+// Size returns the bytes of memory that the batch's contents take.
+func (b *Batch) Size() int {
+	return len(b.bytes) + len(b.cells)*int(unsafe.Sizeof(cell{})) + len(b.Changes)*int(unsafe.Sizeof(Change{}))
+}
+
+// FullSize is the Size at which a source hands a batch on. One row may take a batch past it.
+const FullSize = 256 << 10
+
+// Full reports whether the batch should be handed on.
+func (b *Batch) Full() bool { return b.Size() >= FullSize }
+
+// Reset empties the batch. It keeps its memory, unless a huge row inflated it.
+func (b *Batch) Reset() {
+	if cap(b.bytes) > 4*FullSize {
+		b.bytes = nil
+	}
+	clear(b.Changes)
+	*b = Batch{Changes: b.Changes[:0], cells: b.cells[:0], bytes: b.bytes[:0]}
+}

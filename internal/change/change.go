@@ -1,0 +1,57 @@
+// Package change is the vocabulary that sources, plans and sinks share: tables, logical types, values, and the
+// batches that carry them. It imports nothing else of Rowtide.
+package change
+
+// Op says what a change did.
+type Op uint8
+
+// The operations. Those after Truncate belong to no table.
+const (
+	Read      Op = iota // A row that a snapshot found, in After.
+	Create              // An inserted row, in After.
+	Update              // The new row in After, and the old one in Before if the source logged it.
+	Delete              // What the source logged of the old row, in Before.
+	Truncate            // Every row of Table is gone.
+	Message             // An application's entry in the log. After holds its prefix and its content.
+	Begin               // A transaction starts.
+	Commit              // A transaction ends. After holds a list of table names and a list of their change counts.
+	Heartbeat           // The source is alive.
+)
+
+// Marker places a row within a snapshot.
+type Marker uint8
+
+// The markers. Where several apply to one row, the greatest wins.
+const (
+	Streamed Marker = iota // Not part of a snapshot.
+	Copied
+	FirstInTable
+	First
+	LastInTable
+	Last
+)
+
+// Change is one entry of the ordered stream. Its rows live in the batch that holds it.
+//
+// A schema change needs no entry of its own: later changes point to a new Table.
+type Change struct {
+	Table  *Table
+	Op     Op
+	Marker Marker
+
+	Before, After Row
+	// Origin holds facts that only the source can interpret, such as a transaction id. Neighbours may share it.
+	Origin Row
+
+	// Time is when the change was committed or its snapshot taken, in microseconds since 1970.
+	Time int64
+	// Position is the change's place in the source's log. It is for display: it neither orders nor identifies.
+	Position int64
+	// Order and TableOrder count from 1 within a transaction, overall and for this table. A Commit's Order is the
+	// total. Both are zero outside a transaction, and where the source was not asked to count.
+	Order, TableOrder int64
+}
+
+// Checkpoint is a source's position as a JSON object, in the form that Kafka Connect calls an offset. Only the
+// source that wrote it can interpret it. Nil means that there is none.
+type Checkpoint []byte

@@ -1,0 +1,142 @@
+// Package pipeline is the one loop that joins any source to any sink.
+//
+// The source fills batches on its own goroutine while the sink drains them on another. A checkpoint reaches the
+// source as an acknowledgement only after the sink has committed it, so the source's log always holds whatever the
+// sink lacks. Every failure takes one route: close both ends, open the sink, and resume from the checkpoint that
+// it returns.
+package pipeline
+
+import (
+	"context"
+	"log/slog"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/rowtide/rowtide/internal/change"
+	"github.com/rowtide/rowtide/internal/fault"
+	"github.com/rowtide/rowtide/internal/sink"
+	"github.com/rowtide/rowtide/internal/source"
+)
+
+const (
+	// commitInterval is how long a transaction stays open under a backlog. Longer saves little, and delays readers.
+	commitInterval = 500 * time.Millisecond
+	// stopGrace is how long a stopping pipeline may take to commit what it has already written.
+	stopGrace = 5 * time.Second
+
+	firstRetryDelay   = 100 * time.Millisecond
+	longestRetryDelay = 5 * time.Second
+)
+
+// Pipeline moves changes from a source to a sink.
+type Pipeline struct {
+	Source source.Source
+	Sink   sink.Sink
+	Log    *slog.Logger
+	// Health is told of each outage that is being retried, and nil once changes flow again. It must not block.
+	Health func(outage error)
+}
+
+// Run moves changes, retrying through outages. It returns nil when the source is exhausted or ctx ends, and
+// otherwise the error that stopped it.
+func (p *Pipeline) Run(ctx context.Context) error {
+	delay := firstRetryDelay
+	for {
+		err := p.attempt(ctx, func() {
+			delay = firstRetryDelay
+			p.Health(nil)
+		})
+		if err == nil || ctx.Err() != nil {
+			return nil
+		}
+		if fault.ClassOf(err) != fault.Transient {
+			return err
+		}
+		p.Log.Warn("retrying", "in", delay, "cause", err)
+		p.Health(err)
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-time.After(delay):
+			delay = min(2*delay, longestRetryDelay)
+		}
+	}
+}
+
+// attempt runs one session, and calls flowing at its first commit.
+func (p *Pipeline) attempt(ctx context.Context, flowing func()) error {
+	writer, stored, err := p.Sink.Open(ctx)
+	if err != nil {
+		return err
+	}
+	defer writer.Close()
+
+	// The sink outlives a stop for a moment, so that it is not cut off in the middle of a commit.
+	sinkCtx, cancelSink := context.WithCancel(context.WithoutCancel(ctx))
+	defer cancelSink()
+	defer context.AfterFunc(ctx, func() { time.AfterFunc(stopGrace, cancelSink) })()
+
+	batches := newQueue()
+	group, sourceCtx := errgroup.WithContext(ctx)
+	var sourceErr error
+	group.Go(func() error {
+		// What the source sent before it failed is sound, and is still delivered.
+		defer batches.close()
+		sourceErr = p.Source.Read(sourceCtx, stored, batches)
+		return nil
+	})
+	group.Go(func() error {
+		return drain(sinkCtx, batches, writer, func(checkpoint change.Checkpoint) {
+			p.Source.Acknowledge(checkpoint)
+			if flowing != nil {
+				flowing()
+				flowing = nil
+			}
+		})
+	})
+	if err := group.Wait(); err != nil {
+		return err
+	}
+	return sourceErr
+}
+
+// drain writes batches until the queue closes. It commits at once when the source is idle, and otherwise at
+// intervals, so transactions grow with the load and nobody has to tune them.
+func drain(ctx context.Context, batches *queue, writer sink.Writer, committed func(change.Checkpoint)) error {
+	for first := range batches.ready {
+		checkpoint, err := fill(ctx, batches, writer, first)
+		if err != nil {
+			return err
+		}
+		if err := writer.Commit(ctx, checkpoint); err != nil {
+			return err
+		}
+		committed(checkpoint)
+	}
+	return nil
+}
+
+// fill writes one transaction's batches, starting with the one given, and returns the last one's checkpoint.
+func fill(ctx context.Context, batches *queue, writer sink.Writer, batch *change.Batch) (change.Checkpoint, error) {
+	due := time.NewTimer(commitInterval)
+	defer due.Stop()
+	for {
+		if err := writer.Write(ctx, batch); err != nil {
+			return nil, err
+		}
+		checkpoint, urgent := batch.Checkpoint, batch.Urgent
+		batches.release(batch)
+		if urgent && len(batches.ready) == 0 {
+			return checkpoint, nil
+		}
+		var open bool
+		select {
+		case batch, open = <-batches.ready:
+		case <-due.C:
+		}
+		if !open {
+			return checkpoint, nil
+		}
+	}
+}

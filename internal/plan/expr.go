@@ -1,0 +1,141 @@
+package plan
+
+import (
+	"slices"
+
+	"github.com/rowtide/rowtide/internal/change"
+)
+
+// Expr says how to obtain a value from a change. It is one of the types in this file.
+//
+// An expression has no schema of its own. It is always read beside one (see Node), which lets a transform rename
+// or relax a field without touching how the field is computed.
+type Expr interface{ isExpr() }
+
+// Const is a fixed scalar. The zero Const is the null of any schema.
+type Const change.Value
+
+// Image picks one of a change's rows.
+type Image uint8
+
+// The images.
+const (
+	Before Image = iota
+	After
+	Origin
+)
+
+// Column is one cell of the change, in its canonical form.
+type Column struct {
+	Image Image
+	Index int
+}
+
+// Meta is a number that every change has.
+type Meta uint8
+
+// The numbers. All but Now are the fields of change.Change with the same name.
+const (
+	Time Meta = iota
+	Position
+	Marker
+	Order
+	TableOrder
+	Now // When the batch was processed, in nanoseconds since 1970.
+)
+
+// Call applies a function to a present value. A value in any other state passes through untouched.
+type Call struct {
+	Of   Expr
+	Func Func
+}
+
+// Func computes a scalar. A result that needs new bytes is appended to env.Scratch. A function that cannot carry
+// its argument calls env.Fail and returns anything.
+type Func func(env *Env, argument change.Value) change.Value
+
+// Concat joins the bytes of strings. Parts that are not present add nothing.
+type Concat []Expr
+
+// Case chooses an expression by the state of a scalar. A nil branch gives null.
+type Case struct {
+	On                               Expr
+	Present, Null, Unchanged, Absent Expr
+}
+
+// Record is a struct, with one expression for each field of its schema.
+type Record []Expr
+
+// Each builds an array or a map from a list (see change.AppendItem), or null if Of is not present. For an array,
+// Value is evaluated for each item. For a map the items alternate between Key and Value.
+type Each struct {
+	Of         Expr
+	Key, Value Expr
+}
+
+// Item is the list item that the innermost Each is at.
+type Item struct{}
+
+func (Const) isExpr()  {}
+func (Column) isExpr() {}
+func (Meta) isExpr()   {}
+func (Call) isExpr()   {}
+func (Concat) isExpr() {}
+func (Case) isExpr()   {}
+func (Record) isExpr() {}
+func (Each) isExpr()   {}
+func (Item) isExpr()   {}
+
+// Null is the null of any schema.
+var Null Expr = Const{}
+
+// Text returns a constant string.
+func Text(text string) Expr { return Const(change.String(text)) }
+
+// Node is an expression and the schema of its result. The zero Node is no data at all, such as a tombstone's value.
+type Node struct {
+	Schema *Schema
+	Expr   Expr
+}
+
+// Member is a named Node: a field of a struct, or a header.
+type Member struct {
+	Name string
+	Node
+}
+
+// NewStruct returns a struct of the members. Its name and other attributes come from like.
+func NewStruct(like Schema, members ...Member) Node {
+	like.Type, like.Fields = Struct, make([]Field, len(members))
+	record := make(Record, len(members))
+	for i, member := range members {
+		like.Fields[i], record[i] = Field{member.Name, member.Schema}, member.Expr
+	}
+	return Node{&like, record}
+}
+
+// Field returns the named field of a struct. It is null wherever the struct is.
+func (n Node) Field(name string) (Node, bool) {
+	index := slices.IndexFunc(n.Schema.Fields, func(field Field) bool { return field.Name == name })
+	if index < 0 {
+		return Node{}, false
+	}
+	return Node{n.Schema.Fields[index].Schema, project(n.Expr, index)}, true
+}
+
+func project(expr Expr, field int) Expr {
+	switch expr := expr.(type) {
+	case Record:
+		return expr[field]
+	case Case:
+		return Case{
+			On:        expr.On,
+			Present:   project(expr.Present, field),
+			Null:      project(expr.Null, field),
+			Unchanged: project(expr.Unchanged, field),
+			Absent:    project(expr.Absent, field),
+		}
+	default:
+		return Null
+	}
+}

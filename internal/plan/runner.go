@@ -1,0 +1,129 @@
+package plan
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/rowtide/rowtide/internal/change"
+)
+
+// cacheLimit bounds each cache of compiled shapes. A full cache starts again, which also lets go of old versions
+// of tables.
+const cacheLimit = 1 << 15
+
+// Step handles one record of the change that env is focused on. It must not deliver the record if env.Err is set
+// after it has evaluated its expressions, and returns that error instead.
+type Step func(env *Env) error
+
+// Runner takes batches through a planner and a sink's compiler, planning each variant when it first appears. It
+// belongs to one goroutine.
+type Runner struct {
+	planner  Planner
+	compile  func(Shape) (Step, error)
+	variants map[Variant]Step
+	env      Env
+
+	// Neighbouring changes are mostly alike, which saves the map lookup.
+	latest     Variant
+	latestStep Step
+}
+
+// NewRunner returns a runner. The compiler is never given a Fork.
+func NewRunner(planner Planner, compile func(Shape) (Step, error)) *Runner {
+	return &Runner{planner: planner, compile: compile, variants: map[Variant]Step{}}
+}
+
+// Run runs the steps of each change in order. An error says which change it concerns.
+func (r *Runner) Run(batch *change.Batch) error {
+	r.env.Batch, r.env.Now = batch, time.Now().UnixNano()
+	for i := range batch.Changes {
+		c := &batch.Changes[i]
+		r.env.Focus(c)
+		step, err := r.stepFor(variantOf(batch, c))
+		if err == nil {
+			err = step(&r.env)
+		}
+		if err != nil {
+			return fmt.Errorf("%s: %w", batch.Describe(c), err)
+		}
+	}
+	return nil
+}
+
+func variantOf(batch *change.Batch, c *change.Change) Variant {
+	variant := Variant{Table: c.Table, Op: c.Op, HasBefore: c.Before != 0, Counted: c.Order != 0}
+	if c.Op == change.Update && variant.HasBefore {
+		for _, column := range c.Table.Key {
+			old := batch.Value(c.Before, column)
+			if old.State != change.Absent && !old.Equal(batch.Value(c.After, column)) {
+				variant.KeyChanged = true
+			}
+		}
+	}
+	return variant
+}
+
+func (r *Runner) stepFor(variant Variant) (Step, error) {
+	if r.latestStep != nil && variant == r.latest {
+		return r.latestStep, nil
+	}
+	step, found := r.variants[variant]
+	if !found {
+		var err error
+		if step, err = r.compileAll(r.planner(variant)); err != nil {
+			return nil, err
+		}
+		remember(r.variants, variant, step)
+	}
+	r.latest, r.latestStep = variant, step
+	return step, nil
+}
+
+func (r *Runner) compileAll(shapes []Shape, err error) (Step, error) {
+	if err != nil {
+		return nil, err
+	}
+	steps := make([]Step, len(shapes))
+	for i, shape := range shapes {
+		if shape.Fork != nil {
+			steps[i] = r.compileFork(shape.Fork)
+		} else if steps[i], err = r.compile(shape); err != nil {
+			return nil, err
+		}
+	}
+	return func(env *Env) error {
+		for _, step := range steps {
+			if err := step(env); err != nil {
+				return err
+			}
+		}
+		return nil
+	}, nil
+}
+
+func (r *Runner) compileFork(fork *Fork) Step {
+	on, branches := Compile(fork.On), map[string]Step{}
+	return func(env *Env) error {
+		value := on(env)
+		if err := env.Err(); err != nil {
+			return err
+		}
+		key := env.Keep(change.AppendItem(env.Scratch, value)).Bytes
+		step, found := branches[string(key)]
+		if !found {
+			var err error
+			if step, err = r.compileAll(fork.Shapes(value)); err != nil {
+				return err
+			}
+			remember(branches, string(key), step)
+		}
+		return step(env)
+	}
+}
+
+func remember[K comparable](cache map[K]Step, key K, step Step) {
+	if len(cache) >= cacheLimit {
+		clear(cache)
+	}
+	cache[key] = step
+}

@@ -1,0 +1,30 @@
+// Package sink is the contract between the pipeline and whatever stores changes. Each folder below it implements
+// one.
+package sink
+
+import (
+	"context"
+
+	"github.com/rowtide/rowtide/internal/change"
+	"github.com/rowtide/rowtide/internal/fault"
+)
+
+// Sink stores changes together with the source's position. Its errors carry a fault.Class.
+type Sink interface {
+	// Check finds what would keep the sink from working, and changes nothing. The error says that it could not
+	// look.
+	Check(ctx context.Context) (fault.Problems, error)
+	// Open fences every earlier writer, then returns a new one and the checkpoint that was last committed.
+	Open(ctx context.Context) (Writer, change.Checkpoint, error)
+}
+
+// Writer is one session with a sink, used by one goroutine. After any error it is closed, and the outcome of a
+// commit in doubt is learned by opening another.
+type Writer interface {
+	// Write adds a batch to the current transaction. It keeps no reference to the batch.
+	Write(ctx context.Context, batch *change.Batch) error
+	// Commit makes everything written so far durable, together with the checkpoint.
+	Commit(ctx context.Context, checkpoint change.Checkpoint) error
+	// Close discards whatever was not committed.
+	Close()
+}

@@ -1,0 +1,102 @@
+package postgres
+
+import (
+	"time"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/rowtide/rowtide/internal/pattern"
+	"github.com/rowtide/rowtide/internal/source"
+	"github.com/rowtide/rowtide/internal/source/postgres/pgvalue"
+)
+
+// Settings is a connector's configuration, parsed.
+type Settings struct {
+	// Connection holds the address, login and TLS. The source adds its own session settings to a copy.
+	Connection *pgx.ConnConfig
+	// InitialStatements run on each ordinary connection when it opens.
+	InitialStatements []string
+
+	Slot        SlotSettings
+	Publication PublicationSettings
+	Snapshot    SnapshotSettings
+	Selection   source.Selection
+	Values      pgvalue.Settings
+
+	// MessagePrefixes picks the logical decoding messages to deliver.
+	MessagePrefixes pattern.Filter
+	// SkipUnchanged drops an update that altered no captured column, where the whole old row is known.
+	SkipUnchanged bool
+	// Transactions turns on Begin and Commit changes, and the counting of changes within a transaction.
+	Transactions bool
+
+	HeartbeatInterval time.Duration // Zero for no heartbeats.
+	HeartbeatQuery    string
+}
+
+// SlotSettings describes the replication slot.
+type SlotSettings struct {
+	Name       string
+	DropOnStop bool
+	Failover   bool
+	// Options are further arguments for pgoutput, such as origin=none.
+	Options map[string]string
+	// Hold leaves it to somebody else to advance the slot.
+	Hold bool
+	// Trust resumes from the slot when it is ahead of the stored position, instead of stopping.
+	Trust bool
+}
+
+// PublicationMode says what the source may do to its publication.
+type PublicationMode string
+
+// The modes, which but for the first are the values of publication.autocreate.mode.
+const (
+	// PublishCaptured creates a publication of the captured tables, and adds those that it lacks.
+	PublishCaptured  PublicationMode = ""
+	PublishFiltered  PublicationMode = "filtered" // Also removes tables that are not captured.
+	PublishAllTables PublicationMode = "all_tables"
+	PublishNoTables  PublicationMode = "no_tables"
+	PublishDisabled  PublicationMode = "disabled"
+)
+
+// PublicationSettings describes the publication.
+type PublicationSettings struct {
+	Name    string
+	Mode    PublicationMode
+	ViaRoot bool
+	// Identities are the entries of replica.identity.autoset.values.
+	Identities []IdentityRule
+}
+
+// IdentityRule gives matching tables a replica identity.
+type IdentityRule struct {
+	Table pattern.List // Matches "schema.table".
+	// Identity is DEFAULT, FULL, NOTHING or INDEX. Index names the index for the last.
+	Identity, Index string
+}
+
+// SnapshotMode says when existing rows are read.
+type SnapshotMode string
+
+// The values of snapshot.mode.
+const (
+	SnapshotInitial     SnapshotMode = "initial"
+	SnapshotNoData      SnapshotMode = "no_data"
+	SnapshotInitialOnly SnapshotMode = "initial_only"
+	SnapshotAlways      SnapshotMode = "always"
+	SnapshotWhenNeeded  SnapshotMode = "when_needed"
+)
+
+// SnapshotSettings describes the snapshot.
+type SnapshotSettings struct {
+	Mode SnapshotMode
+	// Tables narrows the snapshot to some of the captured tables, unless it is empty. It matches "schema.table".
+	Tables pattern.List
+	// Queries replaces the SELECT of some tables, by "schema.table" with no quotes.
+	Queries map[string]string
+	// Readers is the number of connections that read at once. Zero picks one from the number of cores.
+	Readers     int
+	LockTimeout time.Duration
+	Delay       time.Duration // Before the snapshot.
+}

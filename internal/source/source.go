@@ -1,0 +1,31 @@
+// Package source is the contract between the pipeline and whatever produces changes. Each folder below it
+// implements one.
+package source
+
+import (
+	"context"
+
+	"github.com/rowtide/rowtide/internal/change"
+	"github.com/rowtide/rowtide/internal/fault"
+)
+
+// Source produces an ordered stream of changes. Its errors carry a fault.Class.
+type Source interface {
+	// Check finds what would keep Read from working, and changes nothing. The error says that it could not look.
+	Check(ctx context.Context) (fault.Problems, error)
+	// Read sends every change after a checkpoint, or from the beginning if that is nil. It sends a batch as soon
+	// as it has connected, even an empty one. It returns nil only if there will never be more. After an error it
+	// may be called again.
+	Read(ctx context.Context, after change.Checkpoint, out Output) error
+	// Acknowledge says that a checkpoint is stored, so the log before it may be discarded. It is called
+	// concurrently with Read and does not block.
+	Acknowledge(change.Checkpoint)
+}
+
+// Output is where a source puts its changes.
+type Output interface {
+	// NewBatch returns an empty batch. It is safe for concurrent use.
+	NewBatch() *change.Batch
+	// Send gives up a batch, whose Checkpoint must be set. It blocks while the sink is behind.
+	Send(ctx context.Context, batch *change.Batch) error
+}
