@@ -1,20 +1,113 @@
 // Package pattern matches names against Java regular expressions, as Debezium's lists of them do.
+//
+// The engine underneath has another dialect, so an expression is translated first. It then means what it means in
+// Java, or it is refused: an include list that matched differently would publish the wrong tables.
 package pattern
 
-// List holds expressions that each match a whole name, in any letter case. The zero List matches nothing.
-type List struct{}
+import (
+	"errors"
+	"fmt"
+	"strings"
+	"time"
 
-// ParseList reads expressions that are separated by commas.
-func ParseList(text string) (List, error) { panic("unwritten") }
+	"github.com/dlclark/regexp2/v2"
+)
+
+// matchTimeout bounds an expression that backtracks without end.
+const matchTimeout = time.Second
+
+// List holds expressions that each match a whole name. The zero List matches nothing.
+type List struct{ expressions []expression }
+
+type expression struct {
+	source   string
+	compiled *regexp2.Regexp
+}
+
+// ParseList reads expressions that are separated by commas, as Debezium does: "\," is a comma within an expression,
+// and the letters A to Z match in either case.
+func ParseList(text string) (List, error) {
+	return compile(splitAtCommas(text), flags{ignoreCase: true})
+}
+
+// CaseSensitive makes a list of expressions that tell letter cases apart, as Kafka Connect's own do.
+func CaseSensitive(sources ...string) (List, error) { return compile(sources, flags{}) }
+
+func compile(sources []string, initial flags) (List, error) {
+	var list List
+	for _, source := range sources {
+		compiled, err := compileWhole(source, initial)
+		if err != nil {
+			return List{}, fmt.Errorf("%s is not a usable regular expression: %w", source, err)
+		}
+		list.expressions = append(list.expressions, expression{source, compiled})
+	}
+	return list, nil
+}
+
+func compileWhole(source string, initial flags) (*regexp2.Regexp, error) {
+	translated, err := translate(source, initial)
+	if err != nil {
+		return nil, err
+	}
+	compiled, err := regexp2.Compile(`\A(?:`+translated+`)\z`, regexp2.OptionMaintainCaptureOrder())
+	if err != nil {
+		// The engine's message quotes the translation, which the user never wrote.
+		return nil, errors.New("a repetition, group or reference is misplaced")
+	}
+	compiled.MatchTimeout = matchTimeout
+	return compiled, nil
+}
+
+func splitAtCommas(text string) []string {
+	var parts []string
+	start := 0
+	cut := func(end int) {
+		if part := strings.TrimSpace(text[start:end]); part != "" {
+			parts = append(parts, strings.ReplaceAll(part, `\,`, ","))
+		}
+		start = end + 1
+	}
+	for i := 0; i < len(text); i++ {
+		switch text[i] {
+		case '\\':
+			i++
+		case ',':
+			cut(i)
+		}
+	}
+	cut(len(text))
+	return parts
+}
 
 // Empty reports whether the list has no expressions.
-func (l List) Empty() bool { panic("unwritten") }
+func (l List) Empty() bool { return len(l.expressions) == 0 }
 
 // Match reports whether any expression matches. It fails if one takes too long to tell.
-func (l List) Match(name string) (bool, error) { panic("unwritten") }
+func (l List) Match(name string) (bool, error) {
+	for _, expression := range l.expressions {
+		matched, err := expression.compiled.MatchString(name)
+		if err != nil {
+			return false, fmt.Errorf("the regular expression %s takes too long to match %s; simplify it",
+				expression.source, name)
+		}
+		if matched {
+			return true, nil
+		}
+	}
+	return false, nil
+}
 
 // Filter is an include list and an exclude list. The zero Filter allows everything.
 type Filter struct{ Include, Exclude List }
 
 // Allows reports whether a name is included, or nothing is, and the name is not excluded.
-func (f Filter) Allows(name string) (bool, error) { panic("unwritten") }
+func (f Filter) Allows(name string) (bool, error) {
+	if !f.Include.Empty() {
+		if included, err := f.Include.Match(name); !included {
+			return false, err
+		}
+	}
+	excluded, err := f.Exclude.Match(name)
+	return !excluded && err == nil, err
+}
