@@ -1,0 +1,54 @@
+GOLANGCI_LINT_VERSION := v2.15.0
+GOLANGCI_LINT := bin/golangci-lint-$(GOLANGCI_LINT_VERSION)
+FUZZTIME ?= 10s
+
+# Tests that drive the binary mostly wait, so more run at once than there are cores.
+BLACK_BOX := -count=1 -parallel=4 -p=1
+
+.PHONY: build unit test soak fuzz lint bench demo docs
+
+## build: the static binary, ./rowtide
+build:
+	CGO_ENABLED=0 go build -o rowtide ./cmd/rowtide
+
+## unit: the tests that need no server
+unit:
+	go test ./...
+
+## test: every test but the long ones; installs the servers that they need
+test:
+	go test -tags=integration -race $$(go list -tags=integration ./... | grep -v /test/)
+	go test -tags=integration $(BLACK_BOX) -timeout=15m ./test/...
+
+## soak: the long runs
+soak:
+	go test -tags=integration,soak $(BLACK_BOX) -timeout=2h -v -run='^TestSoak' ./test/...
+
+## fuzz: each fuzz target, for FUZZTIME
+fuzz:
+	@go test -list='^Fuzz' ./... | awk '/^Fuzz/ { names[n++] = $$1 } /^ok/ { while (n) print $$2, names[--n] } /^FAIL/ { print $$2, "." }' | \
+	while read -r package name; do \
+		echo "$$package $$name"; \
+		go test -run='^$$' -fuzz="^$$name\$$" -fuzztime=$(FUZZTIME) "$$package" || exit 1; \
+	done
+
+## lint: go vet and golangci-lint, over all build tags
+lint: $(GOLANGCI_LINT)
+	go vet -tags=integration,soak ./...
+	$(GOLANGCI_LINT) run
+
+## bench: the benchmark; pass its arguments in ARGS
+bench:
+	go run ./bench $(ARGS)
+
+## demo: a throwaway database, broker and connector
+demo: build
+	scripts/demo.sh
+
+## docs: the generated property reference
+docs:
+	go run ./cmd/rowtide reference > docs/reference.md
+
+$(GOLANGCI_LINT):
+	GOBIN="$(CURDIR)/bin" go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(GOLANGCI_LINT_VERSION)
+	mv bin/golangci-lint $@

@@ -1,0 +1,211 @@
+package servers
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+
+	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kgo"
+)
+
+// KafkaVersion is the Apache Kafka release that is installed.
+const KafkaVersion = "4.4.0"
+
+// A Protocol is a value of Kafka's security.protocol.
+type Protocol string
+
+// The protocols that a broker can listen for.
+const (
+	Plaintext     Protocol = "PLAINTEXT"
+	SSL           Protocol = "SSL"
+	SASLPlaintext Protocol = "SASL_PLAINTEXT"
+	SASLSSL       Protocol = "SASL_SSL"
+
+	controller Protocol = "CONTROLLER"
+)
+
+// KafkaOptions describe a broker. The zero value listens for plaintext only.
+type KafkaOptions struct {
+	// Settings are added to server.properties.
+	Settings Properties
+	// Listeners are opened beside the plaintext one. Those with TLS accept, but
+	// do not demand, client certificates from Kafka.Authority.
+	Listeners []Protocol
+	// Users maps names to passwords for PLAIN, SCRAM-SHA-256 and SCRAM-SHA-512.
+	Users map[string]string
+	// Authorizer enforces ACLs on every client that logs in. The plaintext
+	// listener stays a superuser's, from which to grant them.
+	Authorizer bool
+	// JavaFlags go to the broker's JVM.
+	JavaFlags []string
+}
+
+// Kafka is an Apache Kafka cluster of one KRaft node. Address is its plaintext listener.
+type Kafka struct {
+	process
+	// Authority signed the broker's certificate.
+	Authority *Authority
+
+	javaFlags []string
+	listeners map[Protocol]*scratch // All but the plaintext one.
+}
+
+// StartKafka formats a broker's storage and starts it.
+func StartKafka(ctx context.Context, options KafkaOptions) (*Kafka, error) {
+	if err := require("java", "run Apache Kafka (it needs Java 17 or later)"); err != nil {
+		return nil, err
+	}
+	jars, err := InstallJars(ctx, "kafka-"+KafkaVersion, []string{
+		"org.apache.kafka:kafka_2.13:" + KafkaVersion,
+		"org.apache.kafka:kafka-tools:" + KafkaVersion,
+		"org.slf4j:slf4j-simple:1.7.36",
+	})
+	if err != nil {
+		return nil, err
+	}
+	home, err := newScratch(ctx)
+	if err != nil {
+		return nil, err
+	}
+	flags := []string{"-Xmx1g", "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn", "-cp", filepath.Join(jars, "*")}
+	k := &Kafka{
+		process:   process{name: "Kafka", scratch: home, stopSignal: syscall.SIGTERM, crashSignal: syscall.SIGKILL},
+		javaFlags: slices.Concat(flags, options.JavaFlags),
+		listeners: map[Protocol]*scratch{},
+	}
+	if err := k.initialize(ctx, options); err != nil {
+		return nil, errors.Join(err, k.Close())
+	}
+	if err := k.Start(ctx); err != nil {
+		return nil, errors.Join(err, k.Close())
+	}
+	return k, nil
+}
+
+// Start runs a stopped or killed broker again, on the same ports and data.
+func (k *Kafka) Start(ctx context.Context) error {
+	return k.spawn(ctx, k.ready, "java", k.java("kafka.Kafka", "server.properties")...)
+}
+
+// Listener returns the address for a protocol that KafkaOptions.Listeners named.
+func (k *Kafka) Listener(protocol Protocol) string {
+	if protocol == Plaintext {
+		return k.Address()
+	}
+	return k.listeners[protocol].address()
+}
+
+// Client returns a client of the plaintext listener, which the caller closes.
+func (k *Kafka) Client(options ...kgo.Opt) (*kgo.Client, error) {
+	return kgo.NewClient(append([]kgo.Opt{kgo.SeedBrokers(k.Address())}, options...)...)
+}
+
+// Close kills the broker, removes its data and frees its ports.
+func (k *Kafka) Close() error {
+	err := k.process.Close()
+	for _, listener := range k.listeners {
+		err = errors.Join(err, listener.release())
+	}
+	return err
+}
+
+func (k *Kafka) java(arguments ...string) []string {
+	return slices.Concat(k.javaFlags, arguments)
+}
+
+func (k *Kafka) ready(ctx context.Context) error {
+	client, err := k.Client(kgo.RequestRetries(0))
+	if err != nil {
+		return Final(err)
+	}
+	defer client.Close()
+	metadata, err := kadm.NewClient(client).BrokerMetadata(ctx)
+	if err == nil && len(metadata.Brokers) == 0 {
+		return errors.New("the broker has not registered")
+	}
+	return err
+}
+
+func (k *Kafka) initialize(ctx context.Context, options KafkaOptions) error {
+	listeners := []string{"PLAINTEXT://" + k.Address()}
+	for _, protocol := range append([]Protocol{controller}, options.Listeners...) {
+		listener, err := newScratch(ctx)
+		if err != nil {
+			return err
+		}
+		k.listeners[protocol] = listener
+		listeners = append(listeners, fmt.Sprintf("%s://%s", protocol, listener.address()))
+	}
+	security, err := k.securitySettings(options)
+	if err != nil {
+		return err
+	}
+	settings := Properties{
+		"process.roles":                            "broker,controller",
+		"node.id":                                  "1",
+		"controller.quorum.voters":                 "1@" + k.Listener(controller),
+		"controller.listener.names":                string(controller),
+		"listeners":                                strings.Join(listeners, ","),
+		"log.dirs":                                 k.scratch.path("data"),
+		"group.initial.rebalance.delay.ms":         "0",
+		"offsets.topic.replication.factor":         "1",
+		"offsets.topic.num.partitions":             "1",
+		"transaction.state.log.replication.factor": "1",
+		"transaction.state.log.min.isr":            "1",
+		"transaction.state.log.num.partitions":     "1",
+	}
+	if err := settings.With(security).With(options.Settings).write(k.scratch.path("server.properties")); err != nil {
+		return err
+	}
+
+	format := k.java("kafka.tools.StorageTool", "format", "--cluster-id", "cm93dGlkZS10ZXN0LTAwMQ", "--config", "server.properties")
+	for name, password := range options.Users {
+		for _, mechanism := range scramMechanisms {
+			format = append(format, "--add-scram", fmt.Sprintf("%s=[name=%s,password=%s]", mechanism, name, password))
+		}
+	}
+	return run(k.command(ctx, "java", format...))
+}
+
+var scramMechanisms = []string{"SCRAM-SHA-256", "SCRAM-SHA-512"}
+
+func (k *Kafka) securitySettings(options KafkaOptions) (Properties, error) {
+	authority, identity, err := newServerIdentity(k.Folder())
+	if err != nil {
+		return nil, err
+	}
+	k.Authority = authority
+	settings := Properties{
+		"listener.security.protocol.map": "CONTROLLER:PLAINTEXT,PLAINTEXT:PLAINTEXT,SSL:SSL,SASL_PLAINTEXT:SASL_PLAINTEXT,SASL_SSL:SASL_SSL",
+		"ssl.keystore.type":              "PEM",
+		"ssl.keystore.location":          identity.BundleFile,
+		"ssl.truststore.type":            "PEM",
+		"ssl.truststore.location":        authority.CertificateFile,
+		"ssl.client.auth":                "requested",
+		"sasl.enabled.mechanisms":        "PLAIN," + strings.Join(scramMechanisms, ","),
+	}
+	var plainUsers strings.Builder
+	for name, password := range options.Users {
+		fmt.Fprintf(&plainUsers, " user_%s=%q", name, password)
+	}
+	for _, protocol := range []Protocol{SASLPlaintext, SASLSSL} {
+		login := func(mechanism, module string) {
+			name := strings.ToLower(fmt.Sprintf("listener.name.%s.%s.sasl.jaas.config", protocol, mechanism))
+			settings[name] = "org.apache.kafka.common.security." + module + ";"
+		}
+		login("PLAIN", "plain.PlainLoginModule required"+plainUsers.String())
+		for _, mechanism := range scramMechanisms {
+			login(mechanism, "scram.ScramLoginModule required")
+		}
+	}
+	if options.Authorizer {
+		settings["authorizer.class.name"] = "org.apache.kafka.metadata.authorizer.StandardAuthorizer"
+		settings["super.users"] = "User:ANONYMOUS"
+	}
+	return settings, nil
+}

@@ -1,0 +1,74 @@
+package servers
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"sync"
+	"testing"
+)
+
+var (
+	sharedBinary   = shared[*binary]{start: buildBinary}
+	sharedPostgres = shared[*Postgres]{start: func(ctx context.Context) (*Postgres, error) {
+		return StartPostgres(ctx, PostgresOptions{})
+	}}
+	sharedKafka = shared[*Kafka]{start: func(ctx context.Context) (*Kafka, error) {
+		return StartKafka(ctx, KafkaOptions{JavaFlags: quickJVM})
+	}}
+)
+
+// Main is the body of a TestMain whose tests use shared servers or a worker.
+func Main(m *testing.M) {
+	code := m.Run()
+	if err := errors.Join(sharedKafka.close(), sharedPostgres.close(), sharedBinary.close()); err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		code = 1
+	}
+	os.Exit(code)
+}
+
+// SharedPostgres returns the server that a package's tests share. They must not
+// stop or reconfigure it.
+func SharedPostgres(t testing.TB) *Postgres {
+	t.Helper()
+	postgres, err := sharedPostgres.get(t.Context())
+	Must(t, err)
+	return postgres
+}
+
+// SharedKafka returns the broker that a package's tests share. They must not
+// stop or reconfigure it.
+func SharedKafka(t testing.TB) *Kafka {
+	t.Helper()
+	kafka, err := sharedKafka.get(t.Context())
+	Must(t, err)
+	return kafka
+}
+
+// A shared is a resource that starts when it is first needed.
+type shared[T io.Closer] struct {
+	start func(context.Context) (T, error)
+
+	once    sync.Once
+	started bool
+	value   T
+	err     error
+}
+
+func (s *shared[T]) get(ctx context.Context) (T, error) {
+	s.once.Do(func() {
+		s.value, s.err = s.start(ctx)
+		s.started = s.err == nil
+	})
+	return s.value, s.err
+}
+
+func (s *shared[T]) close() error {
+	if !s.started {
+		return nil
+	}
+	return s.value.Close()
+}
