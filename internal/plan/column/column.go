@@ -6,15 +6,6 @@ import (
 	"github.com/rowtide/rowtide/internal/plan"
 )
 
-// Settings holds the properties that change how columns appear. The zero Settings is not valid: see Defaults.
-type Settings struct {
-	// Binary is binary.handling.mode.
-	Binary string
-}
-
-// Defaults returns the settings of a config that says nothing.
-func Defaults() Settings { panic("unwritten") }
-
 // Value plans a column as a field of "before" or "after", for a cell in any state.
 func (s *Settings) Value(table *change.Table, cell plan.Column) (plan.Node, error) { panic("unwritten") }
 

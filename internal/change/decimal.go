@@ -1,0 +1,104 @@
+package change
+
+import (
+	"bytes"
+	"math/big"
+	"math/bits"
+	"slices"
+	"strconv"
+)
+
+// Finite reports whether a Decimal is a number, rather than NaN or an infinity.
+func (v Value) Finite() bool { return len(v.Bytes) > 0 }
+
+// AppendUnscaled appends the Bytes of a Decimal whose unscaled value is number.
+func AppendUnscaled(dst []byte, number int64) []byte {
+	significant := bits.Len64(uint64(number ^ number>>63))
+	for shift := significant &^ 7; shift >= 0; shift -= 8 {
+		dst = append(dst, byte(number>>shift))
+	}
+	return dst
+}
+
+// AppendBigUnscaled is AppendUnscaled for a number of any size.
+func AppendBigUnscaled(dst []byte, number *big.Int) []byte {
+	negative := number.Sign() < 0
+	if negative {
+		number = new(big.Int).Not(number)
+	}
+	size := number.BitLen()/8 + 1
+	dst = slices.Grow(dst, size)[:len(dst)+size]
+	added := number.FillBytes(dst[len(dst)-size:])
+	if negative {
+		for i := range added {
+			added[i] = ^added[i]
+		}
+	}
+	return dst
+}
+
+// Unscaled reads the Bytes of a finite Decimal, if they fit 64 bits.
+func Unscaled(unscaled []byte) (number int64, fits bool) {
+	if len(unscaled) > 8 {
+		return 0, false
+	}
+	number = int64(int8(unscaled[0]))
+	for _, next := range unscaled[1:] {
+		number = number<<8 | int64(next)
+	}
+	return number, true
+}
+
+// BigUnscaled reads the Bytes of a finite Decimal of any size.
+func BigUnscaled(unscaled []byte) *big.Int {
+	number := new(big.Int).SetBytes(unscaled)
+	if int8(unscaled[0]) < 0 {
+		number.Sub(number, new(big.Int).Lsh(big.NewInt(1), uint(8*len(unscaled))))
+	}
+	return number
+}
+
+// AppendDecimal spells a Decimal with no exponent and with as many digits after the point as its scale.
+func AppendDecimal(dst []byte, decimal Value) []byte {
+	if !decimal.Finite() {
+		return appendNonFinite(dst, decimal.Float())
+	}
+	first := len(dst)
+	if number, fits := Unscaled(decimal.Bytes); fits {
+		dst = strconv.AppendInt(dst, number, 10)
+	} else {
+		dst = BigUnscaled(decimal.Bytes).Append(dst, 10)
+	}
+	if dst[first] == '-' {
+		first++
+	}
+	scale := int(decimal.Number)
+	if scale > 0 {
+		dst = insertZeros(dst, first, max(scale+1-len(dst[first:]), 0))
+		return slices.Insert(dst, len(dst)-scale, '.')
+	}
+	if bytes.Equal(dst[first:], []byte("0")) {
+		return dst
+	}
+	return insertZeros(dst, len(dst), -scale)
+}
+
+func appendNonFinite(dst []byte, number float64) []byte {
+	switch {
+	case number > 0:
+		return append(dst, "Infinity"...)
+	case number < 0:
+		return append(dst, "-Infinity"...)
+	default:
+		return append(dst, "NaN"...)
+	}
+}
+
+func insertZeros(text []byte, at, count int) []byte {
+	text = slices.Grow(text, count)[:len(text)+count]
+	copy(text[at+count:], text[at:])
+	for i := range count {
+		text[at+i] = '0'
+	}
+	return text
+}
