@@ -1,0 +1,96 @@
+package config
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+// MaxSize is the size in bytes of the largest config, in a file or a request.
+const MaxSize = 1 << 20
+
+var errTooLarge = fmt.Errorf("it is larger than the limit of %d bytes for a config", MaxSize)
+
+// Document is a config as a file or a request gives it.
+type Document struct {
+	// Values holds the connector's name too, wherever the document gave it.
+	Values Values
+	// Nulls names the properties that were null in JSON, which are not among the values.
+	Nulls []string
+	// Wrapped says that the values were under "config".
+	Wrapped bool
+	// InitialState is the "initial_state" beside "config", or "".
+	InitialState string
+	// Warnings are about lines of a worker file that later lines override.
+	Warnings []string
+}
+
+// ReadFile reads a connector's or a worker's config, as JSON if it starts like JSON and otherwise as Java properties.
+func ReadFile(path string) (Document, error) {
+	data, err := readFile(path)
+	if err != nil {
+		return Document{}, err
+	}
+	document, err := parse(data)
+	if err != nil {
+		return Document{}, fmt.Errorf("%s: %w", path, err)
+	}
+	return document, nil
+}
+
+func parse(data []byte) (Document, error) {
+	text, err := decode(data)
+	if err != nil {
+		return Document{}, err
+	}
+	if bytes.IndexAny(bytes.TrimSpace(text), "{[") == 0 {
+		return ParseJSON(text)
+	}
+	values, conflicts, err := parseProperties(text)
+	switch {
+	case err != nil:
+		return Document{}, err
+	case len(values) == 0:
+		return Document{}, errors.New("it sets no property")
+	case len(conflicts) > 0 && values["connector.class"] != "":
+		// Appending to a worker file is how start scripts override it. In a connector it is a slip, such as a
+		// second exclude list that undoes the first.
+		return Document{}, errors.New(strings.Join(conflicts, "; "))
+	}
+	for i := range conflicts {
+		conflicts[i] += "; the later one counts"
+	}
+	return Document{Values: values, Warnings: conflicts}, nil
+}
+
+func readFile(path string) ([]byte, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	data, err := io.ReadAll(io.LimitReader(file, MaxSize+1))
+	if len(data) > MaxSize {
+		return nil, fmt.Errorf("%s: %w", path, errTooLarge)
+	}
+	return data, err
+}
+
+// decode returns a document's text as UTF-8, without its byte-order mark.
+func decode(data []byte) ([]byte, error) {
+	if len(data) > MaxSize {
+		return nil, errTooLarge
+	}
+	text, _, err := transform.Bytes(transform.Chain(unicode.BOMOverride(transform.Nop), encoding.UTF8Validator), data)
+	if err != nil || bytes.IndexByte(text, 0) >= 0 {
+		return nil, errors.New("it is not UTF-8 text; save it as UTF-8")
+	}
+	return text, nil
+}
