@@ -24,9 +24,11 @@ type Settings struct {
 	// TopicGroups are the groups of topic.creation.groups in order, then the default group. A missing topic is
 	// created by the first that takes it. With none, it gets the broker's defaults.
 	TopicGroups []TopicGroup
-	// TopicUsed, if set, is told of each topic that is written to, at least once. It must not block.
+	// TopicPrefix, if set, starts the name of every data topic. Check looks at the ACLs on it.
+	TopicPrefix string
+	// TopicUsed, if set, is told of each topic that is written to, once between commits. It must not block.
 	TopicUsed func(topic string)
-	// Log, if set, takes warnings.
+	// Log, if set, is told of each topic that is created.
 	Log *slog.Logger
 }
 

@@ -1,0 +1,101 @@
+package broker
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"net"
+	"slices"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/rowtide/rowtide/internal/fault"
+)
+
+// remedies says what to do about the answers that need an operator.
+var remedies = map[*kerr.Error]string{
+	kerr.SaslAuthenticationFailed:           "check the username and password in sasl.jaas.config",
+	kerr.UnsupportedSaslMechanism:           "set sasl.mechanism to one that the broker's listener enables",
+	kerr.IllegalSaslState:                   "set security.protocol to what the broker's listener uses",
+	kerr.TopicAuthorizationFailed:           "the Kafka user lacks an ACL on the topic: Write to produce, Read to consume, Create to create it",
+	kerr.GroupAuthorizationFailed:           "the Kafka user needs the ACL Read on the group",
+	kerr.TransactionalIDAuthorizationFailed: "the Kafka user needs the ACL Write on the transactional id",
+	kerr.ClusterAuthorizationFailed:         "the Kafka user lacks an ACL on the cluster: before Kafka 2.8, producing needs IdempotentWrite",
+	kerr.InvalidTransactionTimeout:          "lower transaction.timeout.ms to the broker's transaction.max.timeout.ms",
+	kerr.InvalidTopicException:              "a topic's name has up to 249 letters, digits, dots, dashes and underscores",
+}
+
+// passing lists the answers that a new producer gets past, although the one that received them cannot retry.
+var passing = []*kerr.Error{
+	kerr.BrokerNotAvailable, kerr.ConcurrentTransactions, kerr.InvalidProducerIDMapping, kerr.InvalidTxnState,
+	kerr.OperationNotAttempted, kerr.OutOfOrderSequenceNumber, kerr.RebootstrapRequired, kerr.TransactionAbortable,
+	kerr.TransactionCoordinatorFenced, kerr.UnknownProducerID, kerr.UnknownServerError,
+}
+
+// classified marks an error that Classify has already explained.
+type classified struct{ error }
+
+func (c classified) Unwrap() error { return c.error }
+
+// Classify gives an error from a Kafka client its fault.Class, and its remedy if it has one. Nil stays nil, and an
+// error that has been here before stays as it is.
+//
+// Kafka answers a producer whose transaction timed out as it answers one that was replaced. Both are fault.Fenced.
+func Classify(err error) error {
+	if _, done := errors.AsType[classified](err); done || err == nil || fault.ClassOf(err) != fault.Operator {
+		return err
+	}
+	class, remedy := diagnose(err)
+	if remedy != "" {
+		err = fmt.Errorf("%w; %s", err, remedy)
+	}
+	return classified{class.Errorf("%w", err)}
+}
+
+func diagnose(err error) (class fault.Class, remedy string) {
+	if answer, found := errors.AsType[*kerr.Error](err); found {
+		switch {
+		case answer == kerr.ProducerFenced, answer == kerr.InvalidProducerEpoch:
+			return fault.Fenced, ""
+		case answer.Retriable, slices.Contains(passing, answer):
+			return fault.Transient, ""
+		default:
+			return fault.Operator, remedies[answer]
+		}
+	}
+	if _, found := errors.AsType[*tls.CertificateVerificationError](err); found {
+		return fault.Operator, "the broker's certificate must be signed by an authority in ssl.truststore.location, and name the host that is dialled"
+	}
+	if _, found := errors.AsType[tls.RecordHeaderError](err); found {
+		return fault.Operator, "the listener does not use TLS: check security.protocol"
+	}
+	// This is how crypto/tls reports the other side's alert.
+	if operation, found := errors.AsType[*net.OpError](err); found && operation.Op == "remote error" {
+		return fault.Operator, "the broker refused the TLS handshake: check ssl.keystore.location and ssl.enabled.protocols"
+	}
+	// A broker that is going down hangs up just as one that wants another protocol does.
+	if _, found := errors.AsType[*kgo.ErrFirstReadEOF](err); found {
+		return fault.Transient, "if this lasts, check security.protocol"
+	}
+	if errors.Is(err, context.DeadlineExceeded) {
+		return fault.Transient, "Kafka did not answer in time"
+	}
+	// The client's own errors are about connections, and it exports few of them.
+	return fault.Transient, ""
+}
+
+// operatorError is an error of this package's own, which Classify must not take for a failed connection.
+func operatorError(format string, arguments ...any) error {
+	return classified{fault.Operator.Errorf(format, arguments...)}
+}
+
+// answer returns the error for a code in a response, with the broker's own words if it sent any.
+func answer(code int16, message *string) error {
+	err := kerr.ErrorForCode(code)
+	if err == nil || message == nil || *message == "" {
+		return err
+	}
+	return fmt.Errorf("%w (%s)", err, *message)
+}

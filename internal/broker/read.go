@@ -1,0 +1,184 @@
+package broker
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
+)
+
+// ReadToEnd visits every committed record that a topic held when it was called, in order within each partition. It
+// waits for open transactions to end. A topic that does not exist is empty.
+func ReadToEnd(ctx context.Context, properties Properties, topic string, visit func(*kgo.Record)) error {
+	client, err := properties.Connect()
+	if err != nil {
+		return err
+	}
+	defer client.Close()
+	layout, err := Describe(ctx, client, topic)
+	if err != nil {
+		return err
+	}
+	for index := range int32(len(layout.Partitions)) {
+		log := partition{client: client, topic: topic, index: index, layout: layout}
+		start, end, err := log.bounds(ctx)
+		if err != nil {
+			return err
+		}
+		if err := log.read(ctx, start, end, visit); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// ReadLatest returns the last committed value of a key, or nil, from the partition where Java would put it. It waits
+// for open transactions to end.
+func ReadLatest(ctx context.Context, client *kgo.Client, topic string, key []byte) ([]byte, error) {
+	log := partition{client: client, topic: topic}
+	err := log.withLeader(ctx, func(context.Context) error { return nil })
+	if err != nil {
+		return nil, err
+	}
+	partitioner := kgo.StickyKeyPartitioner(nil).ForTopic(topic)
+	log.index = int32(partitioner.Partition(&kgo.Record{Key: key}, len(log.layout.Partitions)))
+	start, end, err := log.bounds(ctx)
+
+	// Kafka never compacts the newest segment, which can hold millions of records, so search from the end.
+	var latest *kgo.Record
+	for window := int64(256); err == nil && latest == nil && end > start; window *= 8 {
+		from := max(start, end-window)
+		err = log.read(ctx, from, end, func(record *kgo.Record) {
+			if bytes.Equal(record.Key, key) {
+				latest = record
+			}
+		})
+		end = from
+	}
+	if err != nil || latest == nil {
+		return nil, err
+	}
+	return bytes.Clone(latest.Value), nil
+}
+
+// partition reads with plain fetch requests. A consumer would not do: it hides how far it has got through aborted
+// records and the gaps that compaction leaves, so it cannot tell the end from a pause.
+type partition struct {
+	client *kgo.Client
+	topic  string
+	index  int32
+	layout Layout // Dropped on any failure, since the leader may have moved.
+}
+
+// withLeader retries an attempt that needs the layout.
+func (p *partition) withLeader(ctx context.Context, attempt func(context.Context) error) error {
+	err := Retry(ctx, func(ctx context.Context) (err error) {
+		if len(p.layout.Partitions) == 0 {
+			p.layout, err = describe(ctx, p.client, p.topic)
+		}
+		if err == nil {
+			err = attempt(ctx)
+		}
+		if err != nil {
+			p.layout = Layout{}
+		}
+		return err
+	})
+	if err != nil {
+		return fmt.Errorf("read topic %s: %w", p.topic, err)
+	}
+	return nil
+}
+
+func (p *partition) leader() *kgo.Broker {
+	index := slices.IndexFunc(p.layout.Partitions, func(each kmsg.MetadataResponseTopicPartition) bool { return each.Partition == p.index })
+	if index < 0 {
+		return p.client.Broker(-1)
+	}
+	return p.client.Broker(int(p.layout.Partitions[index].Leader))
+}
+
+// bounds returns the first offset and the high watermark. The last stable offset would stop short: a committed
+// record may lie behind another producer's open transaction.
+func (p *partition) bounds(ctx context.Context) (start, end int64, err error) {
+	const earliest, latest = -2, -1
+	err = p.withLeader(ctx, func(ctx context.Context) (err error) {
+		if start, err = p.offsetAt(ctx, earliest); err != nil {
+			return err
+		}
+		end, err = p.offsetAt(ctx, latest)
+		return err
+	})
+	return start, end, err
+}
+
+func (p *partition) offsetAt(ctx context.Context, timestamp int64) (int64, error) {
+	wanted := kmsg.NewListOffsetsRequestTopicPartition()
+	wanted.Partition, wanted.Timestamp = p.index, timestamp
+	request := kmsg.NewPtrListOffsetsRequest()
+	request.Topics = []kmsg.ListOffsetsRequestTopic{{Topic: p.topic, Partitions: []kmsg.ListOffsetsRequestTopicPartition{wanted}}}
+	response, err := request.RequestWith(ctx, p.leader())
+	if err != nil {
+		return 0, err
+	}
+	topic, _ := only(response.Topics)
+	found, err := only(topic.Partitions)
+	if err != nil {
+		return 0, err
+	}
+	return found.Offset, kerr.ErrorForCode(found.ErrorCode)
+}
+
+// read visits the committed records from one offset up to, but not including, another.
+func (p *partition) read(ctx context.Context, from, to int64, visit func(*kgo.Record)) error {
+	for from < to {
+		var fetched kmsg.FetchResponseTopicPartition
+		err := p.withLeader(ctx, func(ctx context.Context) (err error) {
+			fetched, err = p.fetch(ctx, from)
+			return err
+		})
+		if err != nil {
+			return err
+		}
+		if len(fetched.RecordBatches) == 0 && fetched.LastStableOffset >= to {
+			return nil // Compaction took the rest.
+		}
+		options := kgo.ProcessFetchPartitionOpts{Topic: p.topic, Partition: p.index, Offset: from, IsolationLevel: kgo.ReadCommitted()}
+		parsed, next := kgo.ProcessFetchPartition(options, &fetched, kgo.DefaultDecompressor(), nil)
+		if parsed.Err != nil {
+			return operatorError("read topic %s, partition %d, offset %d: %w", p.topic, p.index, from, parsed.Err)
+		}
+		for _, record := range parsed.Records {
+			if record.Offset < to {
+				visit(record)
+			}
+		}
+		from = next
+	}
+	return nil
+}
+
+func (p *partition) fetch(ctx context.Context, offset int64) (kmsg.FetchResponseTopicPartition, error) {
+	const readCommitted, mostBytes = 1, 1 << 20
+	wanted := kmsg.NewFetchRequestTopicPartition()
+	wanted.Partition, wanted.FetchOffset, wanted.PartitionMaxBytes = p.index, offset, mostBytes
+	request := kmsg.NewPtrFetchRequest()
+	request.IsolationLevel, request.MinBytes, request.MaxWaitMillis = readCommitted, 1, 200
+	request.Topics = []kmsg.FetchRequestTopic{
+		{Topic: p.topic, TopicID: p.layout.TopicID, Partitions: []kmsg.FetchRequestTopicPartition{wanted}},
+	}
+	response, err := request.RequestWith(ctx, p.leader())
+	if err != nil {
+		return kmsg.FetchResponseTopicPartition{}, err
+	}
+	topic, _ := only(response.Topics)
+	fetched, err := only(topic.Partitions)
+	if err != nil {
+		return fetched, err
+	}
+	return fetched, kerr.ErrorForCode(fetched.ErrorCode)
+}

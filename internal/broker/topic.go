@@ -1,0 +1,147 @@
+package broker
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
+)
+
+// Default leaves a topic's partition count or replication factor to the broker.
+const Default = -1
+
+// Topic describes a topic to create.
+type Topic struct {
+	Name              string
+	Partitions        int32
+	ReplicationFactor int16
+	// Config holds topic-level settings, such as retention.ms.
+	Config map[string]string
+}
+
+// Layout is the broker's description of a topic: its id, its partitions' leaders, and what the user may do with it.
+type Layout kmsg.MetadataResponseTopic
+
+// Exists reports whether the broker knows the topic.
+func (l Layout) Exists() bool { return l.ErrorCode == 0 }
+
+// Denies reports whether the broker said that the user may not do something. One that does not say denies nothing.
+func (l Layout) Denies(operation kmsg.ACLOperation) bool {
+	return l.AuthorizedOperations > 0 && l.AuthorizedOperations&(1<<operation) == 0
+}
+
+// Describe asks a broker, never a cache, about a topic, which need not exist.
+func Describe(ctx context.Context, client *kgo.Client, topic string) (Layout, error) {
+	var layout Layout
+	err := Retry(ctx, func(ctx context.Context) (err error) {
+		layout, err = describe(ctx, client, topic)
+		if errors.Is(err, kerr.UnknownTopicOrPartition) {
+			return nil
+		}
+		return err
+	})
+	return layout, err
+}
+
+func describe(ctx context.Context, client *kgo.Client, topic string) (Layout, error) {
+	request := kmsg.NewPtrMetadataRequest()
+	request.Topics = []kmsg.MetadataRequestTopic{{Topic: &topic}}
+	request.IncludeTopicAuthorizedOperations = true
+	response, err := request.RequestWith(ctx, client)
+	if err != nil {
+		return Layout{}, fmt.Errorf("describe topic %s: %w", topic, err)
+	}
+	layout, err := only(response.Topics)
+	if err == nil {
+		err = kerr.ErrorForCode(layout.ErrorCode)
+	}
+	if err != nil {
+		return Layout(layout), fmt.Errorf("describe topic %s: %w", topic, err)
+	}
+	return Layout(layout), nil
+}
+
+// only returns the answer to a request about one thing. A broker that is throttling may leave it out.
+func only[T any](answers []T) (T, error) {
+	if len(answers) != 1 {
+		var none T
+		return none, fmt.Errorf("the broker sent %d answers to one question", len(answers))
+	}
+	return answers[0], nil
+}
+
+// Create creates a topic, unless somebody else just has, and waits until brokers know it.
+func Create(ctx context.Context, client *kgo.Client, topic Topic) (Layout, error) {
+	if err := create(ctx, client, topic, false); err != nil {
+		return Layout{}, err
+	}
+	var layout Layout
+	err := Retry(ctx, func(ctx context.Context) (err error) {
+		layout, err = describe(ctx, client, topic.Name)
+		return err
+	})
+	return layout, err
+}
+
+// CheckCreate returns the error that creating a topic would, and creates nothing.
+func CheckCreate(ctx context.Context, client *kgo.Client, topic Topic) error {
+	return create(ctx, client, topic, true)
+}
+
+func create(ctx context.Context, client *kgo.Client, topic Topic, validateOnly bool) error {
+	wanted := kmsg.CreateTopicsRequestTopic{Topic: topic.Name, NumPartitions: topic.Partitions, ReplicationFactor: topic.ReplicationFactor}
+	for name, value := range topic.Config {
+		wanted.Configs = append(wanted.Configs, kmsg.CreateTopicsRequestTopicConfig{Name: name, Value: &value})
+	}
+	request := kmsg.NewPtrCreateTopicsRequest()
+	request.Topics, request.ValidateOnly = []kmsg.CreateTopicsRequestTopic{wanted}, validateOnly
+	err := Retry(ctx, func(ctx context.Context) error {
+		response, err := request.RequestWith(ctx, client)
+		if err != nil {
+			return err
+		}
+		created, err := only(response.Topics)
+		if err != nil || created.ErrorCode == kerr.TopicAlreadyExists.Code {
+			return err
+		}
+		return answer(created.ErrorCode, created.ErrorMessage)
+	})
+	if err != nil {
+		return fmt.Errorf("create topic %s: %w", topic.Name, err)
+	}
+	return nil
+}
+
+// Config returns some settings of a topic or a broker. It returns none if the user may not see them, since nothing
+// here strictly needs to.
+func Config(ctx context.Context, client *kgo.Client, kind kmsg.ConfigResourceType, name string, settings ...string) (map[string]string, error) {
+	request := kmsg.NewPtrDescribeConfigsRequest()
+	request.Resources = []kmsg.DescribeConfigsRequestResource{{ResourceType: kind, ResourceName: name, ConfigNames: settings}}
+	config := map[string]string{}
+	err := Retry(ctx, func(ctx context.Context) error {
+		response, err := request.RequestWith(ctx, client)
+		if err != nil {
+			return err
+		}
+		resource, err := only(response.Resources)
+		if err != nil {
+			return err
+		}
+		if err := kerr.ErrorForCode(resource.ErrorCode); kerr.IsRetriable(err) {
+			return err
+		}
+		for _, setting := range resource.Configs {
+			if setting.Value != nil {
+				config[setting.Name] = *setting.Value
+			}
+		}
+		return nil
+	})
+	if err != nil {
+		return nil, fmt.Errorf("read the settings of %s: %w", name, err)
+	}
+	return config, nil
+}

@@ -1,0 +1,133 @@
+package kafka
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/rowtide/rowtide/internal/broker"
+)
+
+// Entry is the stored position of one source partition, in the form that Connect's REST API shows.
+type Entry struct {
+	Partition json.RawMessage `json:"partition"`
+	Offset    json.RawMessage `json:"offset"`
+}
+
+// transactionalID is the one that Connect gives the connector's first task, so each fences the other.
+func (o Offsets) transactionalID() string { return o.Group + "-" + o.Connector + "-0" }
+
+// key is Connect's key for a position. Kafka compares and partitions keys by their bytes, so these are Java's.
+func (o Offsets) key(partition json.RawMessage) ([]byte, error) {
+	name := new(bytes.Buffer)
+	encoder := json.NewEncoder(name)
+	encoder.SetEscapeHTML(false)
+	var key bytes.Buffer
+	if err := errors.Join(encoder.Encode(o.Connector), json.Compact(&key, fmt.Appendf(nil, "[%s,%s]", name, partition))); err != nil {
+		return nil, fmt.Errorf("the source partition is not JSON: %w", err)
+	}
+	return key.Bytes(), nil
+}
+
+func (o Offsets) record(key, value []byte) *kgo.Record {
+	return &kgo.Record{Topic: o.Topic.Name, Partition: anyPartition, Key: key, Value: value}
+}
+
+// List returns the connector's committed positions.
+func (o Offsets) List(ctx context.Context) ([]Entry, error) {
+	stored, err := o.read(ctx)
+	entries := make([]Entry, 0, len(stored))
+	for _, key := range slices.Sorted(maps.Keys(stored)) {
+		entries = append(entries, stored[key])
+	}
+	return entries, err
+}
+
+// read returns the connector's positions by their keys.
+func (o Offsets) read(ctx context.Context) (map[string]Entry, error) {
+	stored := map[string]Entry{}
+	// Most records repeat a key, or are another connector's, so each key is parsed once.
+	partitions := map[string]json.RawMessage{}
+	err := broker.ReadToEnd(ctx, o.consumerUser(), o.Topic.Name, func(record *kgo.Record) {
+		key := string(record.Key)
+		partition, seen := partitions[key]
+		if !seen {
+			partition = o.partitionIn(record.Key)
+			partitions[key] = partition
+		}
+		if partition == nil || record.Value == nil {
+			delete(stored, key)
+			return
+		}
+		stored[key] = Entry{Partition: partition, Offset: record.Value}
+	})
+	if err != nil {
+		return nil, o.explainRead(err)
+	}
+	return stored, nil
+}
+
+// partitionIn returns the source partition in a key, or nil if the key is not one of this connector's.
+func (o Offsets) partitionIn(key []byte) json.RawMessage {
+	var parts []json.RawMessage
+	var connector string
+	if json.Unmarshal(key, &parts) != nil || len(parts) != 2 || json.Unmarshal(parts[0], &connector) != nil || connector != o.Connector {
+		return nil
+	}
+	return parts[1]
+}
+
+// Alter fences the connector's writer and stores the entries. An Offset that is empty or null removes a position.
+func (o Offsets) Alter(ctx context.Context, entries []Entry) error {
+	records := make([]*kgo.Record, len(entries))
+	for i, entry := range entries {
+		key, err := o.key(entry.Partition)
+		if err != nil {
+			return err
+		}
+		records[i] = o.record(key, nil)
+		if len(entry.Offset) == 0 {
+			continue
+		}
+		var offset bytes.Buffer
+		if err := json.Compact(&offset, entry.Offset); err != nil {
+			return fmt.Errorf("the offset is not JSON: %w", err)
+		}
+		if offset.String() != "null" {
+			records[i].Value = offset.Bytes()
+		}
+	}
+	return o.rewrite(ctx, func() ([]*kgo.Record, error) { return records, nil })
+}
+
+// Reset fences the connector's writer and removes all of its positions.
+func (o Offsets) Reset(ctx context.Context) error {
+	return o.rewrite(ctx, func() ([]*kgo.Record, error) {
+		stored, err := o.read(ctx)
+		var tombstones []*kgo.Record
+		for key := range stored {
+			tombstones = append(tombstones, o.record([]byte(key), nil))
+		}
+		return tombstones, err
+	})
+}
+
+// rewrite fences, and only then asks for the records to commit.
+func (o Offsets) rewrite(ctx context.Context, decide func() ([]*kgo.Record, error)) error {
+	session, err := o.start(ctx, new(claim))
+	if err != nil {
+		return err
+	}
+	defer session.close()
+	records, err := decide()
+	if err != nil {
+		return err
+	}
+	return session.producer.do(ctx, func() error { return session.producer.commit(records...) })
+}

@@ -1,0 +1,120 @@
+package kafka
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/rowtide/rowtide/internal/broker"
+)
+
+const maxMessageBytes = "max.message.bytes"
+
+// topic is what a writer knows of a data topic that exists.
+type topic struct {
+	name       string
+	partitions int
+	compacted  bool
+	limits
+
+	// unflushed is at least what the client holds for the topic. It is kept only where the writer cuts batches.
+	unflushed int
+	// usedIn is the writer's round in which the topic was last written to.
+	usedIn uint64
+}
+
+// topic looks a topic up, and creates it if it is missing.
+func (w *writer) topic(name []byte) (*topic, error) {
+	if known, found := w.topics[string(name)]; found {
+		return known, nil
+	}
+	found, err := w.prepare(string(name))
+	if err != nil {
+		err = withGrant(cmp.Or(w.producer.err(), err), w.sink.settings.Client, broker.TopicResource(string(name)),
+			kmsg.ACLOperationCreate, kmsg.ACLOperationWrite)
+		return nil, err
+	}
+	w.producer.capacities.Store(found.name, found.capacity())
+	w.topics[found.name] = found
+	return found, nil
+}
+
+func (w *writer) prepare(name string) (*topic, error) {
+	layout, err := broker.Describe(w.producer.alive, w.control, name)
+	if err == nil && !layout.Exists() {
+		layout, err = w.create(name)
+	}
+	if err != nil {
+		return nil, err
+	}
+	config, err := broker.Config(w.producer.alive, w.admin, kmsg.ConfigResourceTypeTopic, name, maxMessageBytes, broker.CleanupPolicy)
+	if err != nil {
+		return nil, err
+	}
+	limit, _ := strconv.Atoi(config[maxMessageBytes])
+	return &topic{
+		name:       name,
+		partitions: len(layout.Partitions),
+		compacted:  strings.Contains(config[broker.CleanupPolicy], "compact"),
+		limits:     w.limitsFor(name, limit),
+	}, nil
+}
+
+// create logs in as Connect would: as the admin for a topic of a group, and otherwise as the producer, for which a
+// broker creates topics automatically.
+func (w *writer) create(name string) (broker.Layout, error) {
+	group, err := w.sink.settings.groupOf(name)
+	if err != nil {
+		return broker.Layout{}, err
+	}
+	client := w.control
+	if len(w.sink.settings.TopicGroups) > 0 {
+		client = w.admin
+	}
+	layout, err := broker.Create(w.producer.alive, client, group.topic(name))
+	if err != nil {
+		return broker.Layout{}, group.explain(err)
+	}
+	w.sink.settings.Log.Info("created a topic", "topic", name, "partitions", len(layout.Partitions))
+	return layout, nil
+}
+
+// groupOf returns the first group that takes a topic, or else a nameless one with the broker's defaults.
+func (s *Settings) groupOf(topic string) (TopicGroup, error) {
+	for _, group := range s.TopicGroups {
+		takes, err := group.Topics.Allows(topic)
+		if err != nil {
+			return TopicGroup{}, fmt.Errorf("topic.creation.%s: %w", group.Name, err)
+		}
+		if takes {
+			return group, nil
+		}
+	}
+	return TopicGroup{Partitions: broker.Default, ReplicationFactor: broker.Default}, nil
+}
+
+func (g TopicGroup) topic(name string) broker.Topic {
+	return broker.Topic{Name: name, Partitions: g.Partitions, ReplicationFactor: g.ReplicationFactor, Config: g.Config}
+}
+
+// misconfigured reports whether a topic could not be created because of how it was described.
+func misconfigured(err error) bool {
+	return errors.Is(err, kerr.InvalidReplicationFactor) || errors.Is(err, kerr.InvalidPartitions) ||
+		errors.Is(err, kerr.InvalidConfig) || errors.Is(err, kerr.PolicyViolation)
+}
+
+func (g TopicGroup) explain(err error) error {
+	switch {
+	case !misconfigured(err):
+		return err
+	case g.Name == "":
+		return fmt.Errorf("%w; set topic.creation.default.partitions and topic.creation.default.replication.factor", err)
+	default:
+		return fmt.Errorf("%w; change topic.creation.%s.*", err, g.Name)
+	}
+}
