@@ -1,6 +1,9 @@
 package change
 
-import "unsafe"
+import (
+	"sync"
+	"unsafe"
+)
 
 // Batch is a run of changes and the memory that they refer to. It has one owner at a time and is reused.
 type Batch struct {
@@ -12,6 +15,21 @@ type Batch struct {
 
 	cells []cell
 	bytes []byte
+}
+
+var spareBatches = sync.Pool{New: func() any { return &Batch{} }}
+
+// NewBatch returns an empty batch, with the memory of a recycled one if there is any.
+func NewBatch() *Batch { return spareBatches.Get().(*Batch) }
+
+// Recycle gives up the batch.
+func (b *Batch) Recycle() {
+	if cap(b.bytes) > 4*FullSize {
+		return // A huge row inflated it.
+	}
+	clear(b.Changes)
+	*b = Batch{Changes: b.Changes[:0], cells: b.cells[:0], bytes: b.bytes[:0]}
+	spareBatches.Put(b)
 }
 
 // Row locates consecutive cells of a batch. The zero Row stands for no row.
@@ -42,7 +60,7 @@ func (b *Batch) Append(value Value) {
 	b.bytes = append(b.bytes, value.Bytes...)
 }
 
-// Value returns one cell of a row. It is valid until the batch is reset.
+// Value returns one cell of a row. It is valid until the batch is recycled.
 func (b *Batch) Value(row Row, column int) Value {
 	cell := &b.cells[int(row)-1+column]
 	end := int(cell.offset) + int(cell.length&lengthMask)
@@ -64,12 +82,3 @@ const FullSize = 256 << 10
 
 // Full reports whether the batch should be handed on.
 func (b *Batch) Full() bool { return b.Size() >= FullSize }
-
-// Reset empties the batch. It keeps its memory, unless a huge row inflated it.
-func (b *Batch) Reset() {
-	if cap(b.bytes) > 4*FullSize {
-		b.bytes = nil
-	}
-	clear(b.Changes)
-	*b = Batch{Changes: b.Changes[:0], cells: b.cells[:0], bytes: b.bytes[:0]}
-}

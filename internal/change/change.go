@@ -14,7 +14,7 @@ const (
 	Truncate            // Every row of Table is gone.
 	Message             // An application's entry in the log. After holds its prefix and its content.
 	Begin               // A transaction starts.
-	Commit              // A transaction ends. After holds a list of table names and a list of their change counts.
+	Commit              // A transaction ends. After holds a list: table names as Bytes, with their change counts as Number.
 	Heartbeat           // The source is alive.
 )
 
@@ -26,8 +26,8 @@ const (
 	Streamed Marker = iota // Not part of a snapshot.
 	Copied
 	FirstInTable
-	First
 	LastInTable
+	First
 	Last
 )
 
@@ -48,8 +48,22 @@ type Change struct {
 	// Position is the change's place in the source's log. It is for display: it neither orders nor identifies.
 	Position int64
 	// Order and TableOrder count from 1 within a transaction, overall and for this table. A Commit's Order is the
-	// total. Both are zero outside a transaction, and where the source was not asked to count.
+	// total. Both are zero outside a transaction, and where the source was not asked to count. A change of key
+	// counts as a delete and then a create, and holds the numbers of the last.
 	Order, TableOrder int64
+}
+
+// KeyChanged reports whether a change of the batch is an update that gave its row another key.
+func (b *Batch) KeyChanged(c *Change) bool {
+	if c.Op != Update || c.Before == 0 {
+		return false
+	}
+	for _, column := range c.Table.Key {
+		if old := b.Value(c.Before, column); old.State != Absent && !old.Equal(b.Value(c.After, column)) {
+			return true
+		}
+	}
+	return false
 }
 
 // Checkpoint is a source's position as a JSON object, in the form that Kafka Connect calls an offset. Only the

@@ -25,6 +25,9 @@ const (
 	// stopGrace is how long a stopping pipeline may take to commit what it has already written.
 	stopGrace = 5 * time.Second
 
+	// queueLength is how many full batches the source may be ahead of the sink: enough to ride out a commit.
+	queueLength = 24
+
 	firstRetryDelay   = 100 * time.Millisecond
 	longestRetryDelay = 5 * time.Second
 )
@@ -77,12 +80,12 @@ func (p *Pipeline) attempt(ctx context.Context, flowing func()) error {
 	defer cancelSink()
 	defer context.AfterFunc(ctx, func() { time.AfterFunc(stopGrace, cancelSink) })()
 
-	batches := newQueue()
+	batches := change.NewQueue(queueLength)
 	group, sourceCtx := errgroup.WithContext(ctx)
 	var sourceErr error
 	group.Go(func() error {
 		// What the source sent before it failed is sound, and is still delivered.
-		defer batches.close()
+		defer batches.Close()
 		sourceErr = p.Source.Read(sourceCtx, stored, batches)
 		return nil
 	})
@@ -103,8 +106,8 @@ func (p *Pipeline) attempt(ctx context.Context, flowing func()) error {
 
 // drain writes batches until the queue closes. It commits at once when the source is idle, and otherwise at
 // intervals, so transactions grow with the load and nobody has to tune them.
-func drain(ctx context.Context, batches *queue, writer sink.Writer, committed func(change.Checkpoint)) error {
-	for first := range batches.ready {
+func drain(ctx context.Context, batches *change.Queue, writer sink.Writer, committed func(change.Checkpoint)) error {
+	for first := range batches.Ready() {
 		checkpoint, err := fill(ctx, batches, writer, first)
 		if err != nil {
 			return err
@@ -118,7 +121,7 @@ func drain(ctx context.Context, batches *queue, writer sink.Writer, committed fu
 }
 
 // fill writes one transaction's batches, starting with the one given, and returns the last one's checkpoint.
-func fill(ctx context.Context, batches *queue, writer sink.Writer, batch *change.Batch) (change.Checkpoint, error) {
+func fill(ctx context.Context, batches *change.Queue, writer sink.Writer, batch *change.Batch) (change.Checkpoint, error) {
 	due := time.NewTimer(commitInterval)
 	defer due.Stop()
 	for {
@@ -126,13 +129,14 @@ func fill(ctx context.Context, batches *queue, writer sink.Writer, batch *change
 			return nil, err
 		}
 		checkpoint, urgent := batch.Checkpoint, batch.Urgent
-		batches.release(batch)
-		if urgent && len(batches.ready) == 0 {
+		batches.Done(batch)
+		batch.Recycle()
+		if urgent && len(batches.Ready()) == 0 {
 			return checkpoint, nil
 		}
 		var open bool
 		select {
-		case batch, open = <-batches.ready:
+		case batch, open = <-batches.Ready():
 		case <-due.C:
 		}
 		if !open {

@@ -51,16 +51,7 @@ func (r *Runner) Run(batch *change.Batch) error {
 }
 
 func variantOf(batch *change.Batch, c *change.Change) Variant {
-	variant := Variant{Table: c.Table, Op: c.Op, HasBefore: c.Before != 0, Counted: c.Order != 0}
-	if c.Op == change.Update && variant.HasBefore {
-		for _, column := range c.Table.Key {
-			old := batch.Value(c.Before, column)
-			if old.State != change.Absent && !old.Equal(batch.Value(c.After, column)) {
-				variant.KeyChanged = true
-			}
-		}
-	}
-	return variant
+	return Variant{Table: c.Table, Op: c.Op, HasBefore: c.Before != 0, KeyChanged: batch.KeyChanged(c), Counted: c.Order != 0}
 }
 
 func (r *Runner) stepFor(variant Variant) (Step, error) {

@@ -24,8 +24,6 @@ type Source interface {
 
 // Output is where a source puts its changes.
 type Output interface {
-	// NewBatch returns an empty batch. It is safe for concurrent use.
-	NewBatch() *change.Batch
 	// Send gives up a batch, whose Checkpoint must be set. It blocks while the sink is behind.
 	Send(ctx context.Context, batch *change.Batch) error
 }
