@@ -1,0 +1,76 @@
+// Package header writes what Kafka Connect's SimpleHeaderConverter writes: a scalar as plain text, and anything
+// else in a notation that is nearly JSON.
+package header
+
+import (
+	"time"
+
+	"github.com/rowtide/rowtide/internal/change"
+	"github.com/rowtide/rowtide/internal/format"
+	"github.com/rowtide/rowtide/internal/format/json"
+	"github.com/rowtide/rowtide/internal/plan"
+)
+
+// Simple is the default header converter.
+type Simple struct{}
+
+// Compile implements format.Format.
+func (Simple) Compile(node plan.Node) (format.Encoder, error) {
+	if node.Schema.Type >= plan.Array {
+		return json.Style{Scalar: embedded, ReplaceNull: true}.Compile(node), nil
+	}
+	eval, spell := plan.Compile(node.Expr), plain(node.Schema)
+	return func(buffer []byte, env *plan.Env) []byte {
+		if value := eval(env); value.State == change.Present {
+			return spell(buffer, value)
+		}
+		return buffer
+	}, nil
+}
+
+// embedded spells a scalar that is inside a struct, an array or a map. Control characters are not escaped.
+func embedded(schema *plan.Schema) json.Spelling {
+	spell := plain(schema)
+	switch {
+	case schema.Type == plan.String:
+		return func(buffer []byte, value change.Value) []byte {
+			buffer = append(buffer, '"')
+			for _, character := range value.Bytes {
+				if character == '"' || character == '\\' {
+					buffer = append(buffer, '\\')
+				}
+				buffer = append(buffer, character)
+			}
+			return append(buffer, '"')
+		}
+	case schema.Type == plan.Bytes && schema.Name != plan.DecimalName:
+		return spell.Quoted()
+	default:
+		return spell
+	}
+}
+
+func plain(schema *plan.Schema) json.Spelling {
+	switch schema.Name {
+	case "org.apache.kafka.connect.data.Date":
+		return func(buffer []byte, value change.Value) []byte { return appendInstant(buffer, value.Number*dayMillis) }
+	case "org.apache.kafka.connect.data.Time", "org.apache.kafka.connect.data.Timestamp":
+		return func(buffer []byte, value change.Value) []byte { return appendInstant(buffer, value.Number) }
+	default:
+		return json.Bare(schema)
+	}
+}
+
+const dayMillis = 24 * 60 * 60 * 1000
+
+// appendInstant picks its layout as Connect does: by the value, whatever the schema.
+func appendInstant(buffer []byte, millis int64) []byte {
+	layout := "2006-01-02T15:04:05.000Z"
+	switch {
+	case millis >= 0 && millis < dayMillis:
+		layout = "15:04:05.000Z"
+	case millis%dayMillis == 0:
+		layout = time.DateOnly
+	}
+	return time.UnixMilli(millis).UTC().AppendFormat(buffer, layout)
+}

@@ -1,0 +1,58 @@
+// Package json writes what Kafka Connect's JsonConverter writes, byte for byte.
+package json
+
+import (
+	"math"
+
+	"github.com/rowtide/rowtide/internal/change"
+	"github.com/rowtide/rowtide/internal/format"
+	"github.com/rowtide/rowtide/internal/plan"
+)
+
+// Format is the JSON converter with its options.
+type Format struct {
+	// Schemas wraps each value with its schema (schemas.enable).
+	Schemas bool
+	// NumericDecimals writes decimals as numbers, not as base64 (decimal.format).
+	NumericDecimals bool
+	// ReplaceNull writes a field's default in place of null (replace.null.with.default).
+	ReplaceNull bool
+}
+
+// Compile implements format.Format.
+func (f Format) Compile(node plan.Node) (format.Encoder, error) {
+	p := program{style: Style{Scalar: f.spelling, ReplaceNull: f.ReplaceNull}}
+	if f.Schemas {
+		p.literal(`{"schema":`)
+		p.schema(node.Schema, "")
+		p.literal(`,"payload":`)
+	}
+	p.value(node)
+	if f.Schemas {
+		p.literal("}")
+	}
+	return p.finish(), nil
+}
+
+func (f Format) spelling(schema *plan.Schema) Spelling {
+	if !f.NumericDecimals && schema.Name == plan.DecimalName {
+		schema = plan.Required(plan.Bytes)
+	}
+	bare := Bare(schema)
+	switch {
+	case schema.Type == plan.String:
+		return func(buffer []byte, value change.Value) []byte { return appendString(buffer, value.Bytes) }
+	case schema.Type == plan.Bytes && schema.Name != plan.DecimalName:
+		return bare.Quoted()
+	case schema.Type == plan.Float32 || schema.Type == plan.Float64:
+		quoted := bare.Quoted()
+		return func(buffer []byte, value change.Value) []byte {
+			if number := value.Float(); math.IsNaN(number) || math.IsInf(number, 0) {
+				return quoted(buffer, value)
+			}
+			return bare(buffer, value)
+		}
+	default:
+		return bare
+	}
+}
