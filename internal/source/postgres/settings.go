@@ -5,6 +5,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"github.com/rowtide/rowtide/internal/change"
 	"github.com/rowtide/rowtide/internal/pattern"
 	"github.com/rowtide/rowtide/internal/source"
 	"github.com/rowtide/rowtide/internal/source/postgres/pgvalue"
@@ -25,6 +26,8 @@ type Settings struct {
 
 	// MessagePrefixes picks the logical decoding messages to deliver.
 	MessagePrefixes pattern.Filter
+	// Skipped lists the operations that are not wanted. They are neither counted nor required of the publication.
+	Skipped []change.Op
 	// SkipUnchanged drops an update that altered no captured column, where the whole old row is known.
 	SkipUnchanged bool
 	// Transactions turns on Begin and Commit changes, and the counting of changes within a transaction.
@@ -54,7 +57,7 @@ type PublicationMode string
 const (
 	// PublishCaptured creates a publication of the captured tables, and adds those that it lacks.
 	PublishCaptured  PublicationMode = ""
-	PublishFiltered  PublicationMode = "filtered" // Also removes tables that are not captured.
+	PublishFiltered  PublicationMode = "filtered" // Also removes other tables, if no other slot could need them.
 	PublishAllTables PublicationMode = "all_tables"
 	PublishNoTables  PublicationMode = "no_tables"
 	PublishDisabled  PublicationMode = "disabled"

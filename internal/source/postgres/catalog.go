@@ -1,0 +1,209 @@
+package postgres
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/rowtide/rowtide/internal/source/postgres/pgvalue"
+)
+
+// table is what the catalog says today about an ordinary or a partitioned table.
+type table struct {
+	OID          uint32
+	Schema, Name string
+	SQL          string // The qualified name, quoted as SQL needs.
+	Partitioned  bool
+	Inherited    bool // Other tables inherit from it.
+	Logged       bool
+	Parent       uint32 // The table that this is a partition of, or zero.
+	// Identity is pg_class.relreplident, and IdentityIndex the index that serves it, if one does.
+	Identity, IdentityIndex string
+	// PrimaryIndex is the primary key's index, if that can serve as the identity.
+	PrimaryIndex string
+	// KeyOutsideIdentity is set if deletes are logged without the whole of the primary key.
+	KeyOutsideIdentity bool
+	// GeneratedIdentity is set if the replica identity includes a generated column, and VirtualIdentity if that
+	// column is not even stored.
+	GeneratedIdentity, VirtualIdentity bool
+
+	Owned, SchemaUsable, Readable, RowSecurity bool
+
+	captured   bool
+	parent     *table
+	partitions []*table
+}
+
+// The values of pg_class.relreplident.
+const (
+	identityDefault = "d"
+	identityFull    = "f"
+	identityIndex   = "i"
+	identityNothing = "n"
+)
+
+func (t *table) String() string { return t.Schema + "." + t.Name }
+
+// only names the table without the tables that inherit from it, which are captured or not in their own right.
+func (t *table) only() string {
+	if t.Partitioned {
+		return t.SQL
+	}
+	return "ONLY " + t.SQL
+}
+
+// leaves returns the tables that hold the table's rows.
+func (t *table) leaves() []*table {
+	if !t.Partitioned {
+		return []*table{t}
+	}
+	var leaves []*table
+	for _, partition := range t.partitions {
+		leaves = append(leaves, partition.leaves()...)
+	}
+	return leaves
+}
+
+func (t *table) hasAncestor(test func(*table) bool) bool {
+	return t.parent != nil && (test(t.parent) || t.parent.hasAncestor(test))
+}
+
+// listTables returns every table of the database that could hold users' data, in Debezium's snapshot order: by the
+// entry of the include list that matches, then by name.
+func (s *session) listTables(ctx context.Context, conn *pgx.Conn) ([]*table, error) {
+	generated := s.server.since(sinceGeneratedColumns, "attgenerated <> ''", "false")
+	virtual := s.server.since(sincePublishGenerated, "attgenerated = 'v'", "false")
+	rows, _ := conn.Query(ctx, `
+		SELECT c.oid, nspname, c.relname, format('%I.%I', nspname, c.relname), c.relkind = 'p', c.relhassubclass,
+		       c.relpersistence = 'p',
+		       coalesce((SELECT inhparent FROM pg_inherits WHERE inhrelid = c.oid AND c.relispartition), 0),
+		       c.relreplident::text, coalesce((SELECT relname FROM pg_class WHERE oid = identity.indexrelid), ''),
+		       coalesce((SELECT conname FROM pg_constraint WHERE conrelid = c.oid AND contype = 'p' AND NOT condeferrable), ''),
+		       c.relreplident = 'i' AND EXISTS (
+		           SELECT FROM pg_constraint
+		           WHERE conrelid = c.oid AND contype = 'p' AND NOT conkey <@ identity.indkey::int2[]),
+		       EXISTS (
+		           SELECT FROM pg_attribute WHERE attrelid = c.oid AND NOT attisdropped AND `+generated+`
+		           AND (c.relreplident = 'f' OR attnum = ANY (identity.indkey))),
+		       c.relreplident = 'f' AND EXISTS (
+		           SELECT FROM pg_attribute WHERE attrelid = c.oid AND NOT attisdropped AND `+virtual+`),
+		       pg_has_role(c.relowner, 'USAGE'), has_schema_privilege(n.oid, 'USAGE'),
+		       has_any_column_privilege(c.oid, 'SELECT'), row_security_active(c.oid)
+		FROM pg_class c
+		JOIN pg_namespace n ON n.oid = c.relnamespace
+		LEFT JOIN pg_index identity ON identity.indrelid = c.oid AND identity.indimmediate AND identity.indisvalid
+		     AND (c.relreplident = 'd' AND identity.indisprimary OR c.relreplident = 'i' AND identity.indisreplident)
+		WHERE c.relkind IN ('r', 'p') AND c.relpersistence <> 't' AND nspname NOT IN ('pg_catalog', 'information_schema')`)
+	tables, err := pgx.CollectRows(rows, pgx.RowToAddrOfStructByPos[table])
+	if err != nil {
+		return nil, fmt.Errorf("listing tables: %w", err)
+	}
+	byOID := make(map[uint32]*table, len(tables))
+	for _, table := range tables {
+		byOID[table.OID] = table
+		if table.captured, err = s.captures(table.Schema, table.Name); err != nil {
+			return nil, err
+		}
+	}
+	if err := s.sortTables(tables); err != nil {
+		return nil, err
+	}
+	for _, table := range tables {
+		if table.parent = byOID[table.Parent]; table.parent != nil {
+			table.parent.partitions = append(table.parent.partitions, table)
+		}
+	}
+	return tables, nil
+}
+
+func (s *Source) captures(schema, name string) (bool, error) {
+	if name == "spatial_ref_sys" || strings.HasPrefix(name, "_rowtide") { // PostGIS's table and our own.
+		return false, nil
+	}
+	return s.settings.Selection.Captures(schema, name)
+}
+
+func (s *Source) sortTables(tables []*table) error {
+	names := make([]string, len(tables))
+	for i, table := range tables {
+		names[i] = table.String()
+	}
+	slices.Sort(names)
+	included, err := s.settings.Selection.Tables.Include.Select(names)
+	rank := make(map[string]int, len(included))
+	for i, name := range included {
+		rank[name] = i
+	}
+	slices.SortFunc(tables, func(a, b *table) int {
+		return cmp.Or(cmp.Compare(rank[a.String()], rank[b.String()]), cmp.Compare(a.String(), b.String()))
+	})
+	return err
+}
+
+// structure is a table's columns and key.
+type structure struct {
+	columns     []attribute
+	key         []string
+	partitioned bool
+}
+
+type attribute struct {
+	pgvalue.Attribute
+	Generated, Readable bool
+}
+
+func (s structure) find(name string) int {
+	return slices.IndexFunc(s.columns, func(column attribute) bool { return column.Name == name })
+}
+
+// readStructures returns today's structure of each table that still exists.
+func (s *session) readStructures(ctx context.Context, tables ...uint32) (map[uint32]structure, error) {
+	structures := make(map[uint32]structure, len(tables))
+	var (
+		oid    uint32
+		column attribute
+	)
+	generated := s.server.since(sinceGeneratedColumns, "attgenerated <> ''", "false")
+	rows, _ := s.conn.Query(ctx, `
+		SELECT attrelid, attname, atttypid, atttypmod, attnotnull, attidentity <> '', `+generated+`,
+		       coalesce(pg_get_expr(adbin, adrelid), ''), coalesce(has_column_privilege(attrelid, attnum, 'SELECT'), false)
+		FROM pg_attribute LEFT JOIN pg_attrdef ON adrelid = attrelid AND adnum = attnum AND NOT `+generated+`
+		WHERE attrelid = ANY ($1::oid[]) AND attnum > 0 AND NOT attisdropped ORDER BY attrelid, attnum`, tables)
+	_, err := pgx.ForEachRow(rows, []any{
+		&oid, &column.Name, &column.TypeOID, &column.Modifier, &column.NotNull, &column.Identity, &column.Generated,
+		&column.Default, &column.Readable,
+	}, func() error {
+		structures[oid] = structure{columns: append(structures[oid].columns, column)}
+		return nil
+	})
+	if err != nil {
+		return nil, fmt.Errorf("reading columns: %w", err)
+	}
+
+	// Without a primary key, a unique index on plain columns serves. Debezium then takes the columns of its
+	// INCLUDE clause too, which would put a delete under another key if the index is the replica identity.
+	var found structure
+	keyLength := s.server.since(sinceTruncate, "indnkeyatts", "indnatts")
+	rows, _ = s.conn.Query(ctx, `
+		SELECT oid, relkind = 'p', ARRAY(
+		    SELECT attname::text
+		    FROM (SELECT i.* FROM pg_index i JOIN pg_class ON oid = indexrelid
+		          WHERE indrelid = c.oid AND indisunique AND indisvalid AND indexprs IS NULL
+		          ORDER BY indisprimary DESC, indisreplident DESC, relname LIMIT 1) best,
+		         unnest(indkey::int2[]) WITH ORDINALITY part (number, place)
+		    JOIN pg_attribute ON attrelid = c.oid AND attnum = number
+		    WHERE place <= `+keyLength+` OR NOT (indisprimary OR indisreplident) ORDER BY place)
+		FROM pg_class c WHERE oid = ANY ($1::oid[])`, tables)
+	_, err = pgx.ForEachRow(rows, []any{&oid, &found.partitioned, &found.key}, func() error {
+		structures[oid] = structure{structures[oid].columns, slices.Clone(found.key), found.partitioned}
+		return nil
+	})
+	if err != nil {
+		return nil, fmt.Errorf("reading keys: %w", err)
+	}
+	return structures, nil
+}

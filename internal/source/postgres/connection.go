@@ -1,0 +1,73 @@
+package postgres
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
+
+	"github.com/rowtide/rowtide/internal/source/postgres/pgvalue"
+)
+
+// closeTimeout bounds the goodbye to a server that may no longer answer.
+const closeTimeout = time.Second
+
+// connectionConfig pins every session setting that could change a value's text or hide a row, whatever defaults the
+// role and the database have.
+func (s *Source) connectionConfig() *pgx.ConnConfig {
+	config := s.settings.Connection.Copy()
+	config.DefaultQueryExecMode = pgx.QueryExecModeExec
+	parameters := map[string]string{"application_name": "rowtide"}
+	maps.Copy(parameters, config.RuntimeParams)
+	maps.Copy(parameters, pgvalue.Session())
+	maps.Copy(parameters, map[string]string{
+		"row_security":                        "off",
+		"standard_conforming_strings":         "on",
+		"statement_timeout":                   "0",
+		"idle_in_transaction_session_timeout": "0",
+	})
+	config.RuntimeParams = parameters
+	return config
+}
+
+// dial opens an ordinary connection.
+func (s *Source) dial(ctx context.Context) (*pgx.Conn, error) {
+	conn, err := pgx.ConnectConfig(ctx, s.connectionConfig())
+	if err != nil {
+		return nil, err
+	}
+	// A lock that we wait for makes the application's statements queue up behind us.
+	statements := append([]string{"SET lock_timeout = " + strconv.FormatInt(s.settings.Snapshot.LockTimeout.Milliseconds(), 10)},
+		s.settings.InitialStatements...)
+	for _, statement := range statements {
+		if _, err := conn.Exec(ctx, statement); err != nil {
+			hangUp(conn.PgConn())
+			return nil, fmt.Errorf("running database.initial.statements: %w", err)
+		}
+	}
+	return conn, nil
+}
+
+// dialReplication opens a connection that takes replication commands.
+func (s *Source) dialReplication(ctx context.Context) (*pgconn.PgConn, error) {
+	config := s.connectionConfig()
+	config.RuntimeParams["replication"] = "database"
+	config.RuntimeParams["lock_timeout"] = "0" // Creating a slot waits for running transactions, and blocks nobody.
+	return pgconn.ConnectConfig(ctx, &config.Config)
+}
+
+func hangUp(conn *pgconn.PgConn) {
+	ctx, cancel := context.WithTimeout(context.Background(), closeTimeout)
+	defer cancel()
+	_ = conn.Close(ctx) // The socket is closed either way.
+}
+
+func quoteName(parts ...string) string { return pgx.Identifier(parts).Sanitize() }
+
+// quoteText relies on standard_conforming_strings, which every connection sets.
+func quoteText(text string) string { return "'" + strings.ReplaceAll(text, "'", "''") + "'" }

@@ -1,0 +1,198 @@
+package postgres
+
+import (
+	"context"
+	"fmt"
+	"iter"
+	"runtime"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/rowtide/rowtide/internal/change"
+	"github.com/rowtide/rowtide/internal/fault"
+	"github.com/rowtide/rowtide/internal/snapshot"
+	"github.com/rowtide/rowtide/internal/source"
+	"github.com/rowtide/rowtide/internal/source/postgres/pgoutput"
+)
+
+// copier holds an imported snapshot on several connections, and reads the tables that are due through them.
+type copier struct {
+	*session
+	readers []*pgx.Conn
+	tables  []*tableCopy
+	origin  origin
+	// template holds what every copied change has in common.
+	template change.Change
+}
+
+// importSnapshot readies a copy of the tables as they were at a cut.
+func (s *session) importSnapshot(ctx context.Context, start cut) (*copier, error) {
+	c := &copier{session: s, template: change.Change{
+		Op: change.Read, Marker: change.Copied, Time: time.Now().UnixMicro(), Position: int64(start.lsn),
+	}}
+	if err := c.prepare(ctx, start.snapshot); err != nil {
+		c.close()
+		return nil, fmt.Errorf("starting the snapshot: %w", changedMeanwhile(err))
+	}
+	return c, nil
+}
+
+// changedMeanwhile makes it a reason to start again if a table that was just listed is no longer as it was.
+func changedMeanwhile(err error) error {
+	if hasCode(err, codeUndefinedTable) || hasCode(err, codeUndefinedColumn) {
+		return fault.Transient.Errorf("a table changed meanwhile: %s", err.Error())
+	}
+	return err
+}
+
+func (c *copier) prepare(ctx context.Context, exported string) error {
+	// Listing after the cut finds every table that had rows before it.
+	found, err := c.survey(ctx, c.conn)
+	if err != nil {
+		return err
+	}
+	due, err := c.dueTables(found)
+	if err != nil {
+		return err
+	}
+	if err := c.addReader(ctx, exported, due); err != nil {
+		return err
+	}
+	if err := c.readers[0].QueryRow(ctx, "SELECT txid_snapshot_xmax(txid_current_snapshot()) % 4294967296").Scan(&c.origin.xid.Number); err != nil {
+		return err
+	}
+	c.origin.xid.State = change.Present
+	if c.tables, err = c.planCopies(ctx, found, due); err != nil {
+		return err
+	}
+
+	ranges, locks := 0, 1
+	for _, table := range c.tables {
+		ranges, locks = ranges+table.ranges, locks+table.locks
+	}
+	wanted := c.settings.Snapshot.Readers
+	if wanted == 0 {
+		wanted = min(max(runtime.GOMAXPROCS(0), 2), 4)
+	}
+	for len(c.readers) < min(wanted, ranges, c.server.LockSpace/2/locks) {
+		if err := c.addReader(ctx, exported, due); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (c *copier) dueTables(found survey) ([]*table, error) {
+	var due []*table
+	for _, table := range found.wanted() {
+		copied, err := c.copies(table)
+		if err != nil {
+			return nil, err
+		}
+		streamed := found.publication == nil || found.sends(table)
+		if copied && streamed && (c.at.snapshotDue || slices.Contains(c.at.backfill, table.OID)) {
+			due = append(due, table)
+		}
+	}
+	return due, nil
+}
+
+// addReader opens a connection in the snapshot, and locks the tables there. A table that was rewritten would look
+// empty, and a reader that took its lock later could queue behind an ALTER TABLE that waits for the others.
+func (c *copier) addReader(ctx context.Context, exported string, tables []*table) error {
+	conn, err := c.dial(ctx)
+	if err != nil {
+		return err
+	}
+	c.readers = append(c.readers, conn)
+	statements := []string{
+		"BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY",
+		"SET TRANSACTION SNAPSHOT " + quoteText(exported),
+		// Rows then come in storage order.
+		"SET synchronize_seqscans = off", "SET max_parallel_workers_per_gather = 0",
+	}
+	for _, table := range tables {
+		// Unlike LOCK TABLE, this is allowed to a role that may read only some columns.
+		statements = append(statements, "SELECT FROM "+table.only()+" LIMIT 0")
+	}
+	_, err = conn.Exec(ctx, strings.Join(statements, ";"))
+	return err
+}
+
+func (c *copier) close() {
+	for _, conn := range c.readers {
+		hangUp(conn.PgConn())
+	}
+}
+
+// run copies the tables. The position is stored first: a row that is delivered must have its later delete found.
+func (c *copier) run(ctx context.Context) error {
+	if err := c.store(ctx); err != nil {
+		return err
+	}
+	if err := sleep(ctx, c.settings.Snapshot.Delay); err != nil {
+		return err
+	}
+	done := c.at
+	done.snapshotDue, done.backfill, done.time = false, nil, c.template.Time
+	work := snapshot.Snapshot[tableRange]{Ranges: c.ranges(), During: c.at.checkpoint(), After: done.checkpoint()}
+	for _, conn := range c.readers {
+		work.Readers = append(work.Readers, func(ctx context.Context, part tableRange, out source.Output) error {
+			if err := c.read(ctx, conn, part, out); err != nil {
+				return fmt.Errorf("copying table %s: %w", part.relation.table, err)
+			}
+			return nil
+		})
+	}
+	c.log.Info("snapshot started", "tables", len(c.tables), "readers", len(c.readers), "lsn", c.at.commit)
+	if err := work.Run(ctx, c.out); err != nil {
+		return err
+	}
+	c.log.Info("snapshot read")
+	c.at = done
+	return nil
+}
+
+func (c *copier) ranges() iter.Seq[tableRange] {
+	return func(yield func(tableRange) bool) {
+		for _, table := range c.tables {
+			for index := range table.ranges {
+				if !yield(tableRange{table.relation, table.query(index)}) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// read asks for text, as the stream delivers it, so that one decoder serves both. A plain SELECT costs the server
+// less than COPY does in text, and about as much as COPY in binary.
+func (c *copier) read(ctx context.Context, conn *pgx.Conn, part tableRange, out source.Output) error {
+	result := conn.PgConn().ExecParams(ctx, part.query, nil, nil, nil, nil)
+	relation, next := *part.relation, c.template
+	var batch *change.Batch
+	for result.NextRow() {
+		if batch == nil {
+			batch = change.NewBatch()
+			next.Origin = c.origin.appendTo(batch)
+		}
+		var err error
+		if next.After, err = relation.appendRow(batch, &pgoutput.Tuple{Values: result.Values()}, false); err != nil {
+			return err
+		}
+		next.Table = relation.table
+		if batch.Changes = append(batch.Changes, next); batch.Full() {
+			if err := out.Send(ctx, batch); err != nil {
+				return err
+			}
+			batch = nil
+		}
+	}
+	if _, err := result.Close(); err != nil || batch == nil {
+		return err
+	}
+	return out.Send(ctx, batch)
+}

@@ -1,0 +1,77 @@
+package postgres
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"io"
+	"net"
+	"strings"
+
+	"github.com/jackc/pgx/v5/pgconn"
+
+	"github.com/rowtide/rowtide/internal/fault"
+)
+
+// The SQLSTATE codes that get special treatment.
+const (
+	codeUndefinedTable  = "42P01"
+	codeUndefinedColumn = "42703"
+	codeUndefinedFile   = "58P01"
+	codeLockTimeout     = "55P03"
+)
+
+// transientCodes are prefixes of the SQLSTATE codes that pass by themselves.
+var transientCodes = []string{
+	"08",    // The connection failed.
+	"25P0",  // The server ended a transaction that took too long.
+	"40",    // A conflict with another transaction, or with recovery.
+	"531",   // The disk is full.
+	"532",   // The server is out of memory.
+	"533",   // Too many connections.
+	"55006", // The slot is still held, perhaps by our own last connection.
+	codeLockTimeout,
+	"57", // The server is starting or stopping, or somebody ended our session.
+}
+
+// classify gives an error from the driver its class. Other errors keep their own.
+func (s *Source) classify(err error) error {
+	if err == nil {
+		return nil
+	}
+	if refusal, found := errors.AsType[*pgconn.PgError](err); found {
+		return s.classifyRefusal(err, refusal)
+	}
+	if _, found := errors.AsType[*tls.CertificateVerificationError](err); found {
+		return fault.Operator.Errorf("%w; check database.sslrootcert, and that the certificate names database.hostname", err)
+	}
+	_, network := errors.AsType[net.Error](err)
+	_, connecting := errors.AsType[*pgconn.ConnectError](err)
+	if network || connecting || pgconn.SafeToRetry(err) ||
+		errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, context.DeadlineExceeded) {
+		return fault.Transient.Errorf("PostgreSQL is out of reach: %w", err)
+	}
+	return err
+}
+
+func (s *Source) classifyRefusal(err error, refusal *pgconn.PgError) error {
+	for _, prefix := range transientCodes {
+		if strings.HasPrefix(refusal.Code, prefix) {
+			return fault.Transient.Errorf("PostgreSQL: %w", err)
+		}
+	}
+	if refusal.Code == codeUndefinedFile && strings.Contains(refusal.Message, "WAL") {
+		return s.historyLost("PostgreSQL no longer has the log that slot %s needs (%s)", s.settings.Slot.Name, refusal.Message)
+	}
+	return fault.Operator.Errorf("PostgreSQL: %w%s", err, strings.TrimRight(" "+refusal.Detail+" "+refusal.Hint, " "))
+}
+
+func (s *Source) historyLost(format string, arguments ...any) error {
+	return fault.HistoryLost.Errorf(format+". To copy the tables afresh, set snapshot.mode=when_needed; "+
+		"rows that were deleted in the gap will not be deleted downstream", arguments...)
+}
+
+func hasCode(err error, code string) bool {
+	refusal, found := errors.AsType[*pgconn.PgError](err)
+	return found && refusal.Code == code
+}

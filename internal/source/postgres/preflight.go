@@ -1,0 +1,167 @@
+package postgres
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/rowtide/rowtide/internal/fault"
+)
+
+// Check implements source.Source.
+func (s *Source) Check(ctx context.Context) (fault.Problems, error) {
+	session, err := s.connect(ctx)
+	if err != nil {
+		return nil, s.classify(err)
+	}
+	defer session.close()
+	slot, err := session.findSlot(ctx)
+	if err != nil {
+		return nil, s.classify(err)
+	}
+	review, err := session.review(ctx, slot)
+	if err != nil {
+		return nil, s.classify(err)
+	}
+	return slices.Concat(review.blockers, review.omissions), nil
+}
+
+// review is the outcome of comparing the database with the settings.
+type review struct {
+	survey survey
+	slot   *slot // Nil if there is none.
+
+	// blockers keep the connector from running at all.
+	blockers fault.Problems
+	// omissions each keep one table from being captured.
+	omissions fault.Problems
+	warnings  []string
+
+	// statements make the database ready, and joining are the tables that they start publishing.
+	statements []string
+	joining    []*table
+}
+
+func (r *review) block(property, format string, arguments ...any) {
+	r.blockers = append(r.blockers, fault.Problem{Property: property, Message: fmt.Sprintf(format, arguments...)})
+}
+
+func (r *review) omit(property, format string, arguments ...any) {
+	r.omissions = append(r.omissions, fault.Problem{Property: property, Message: fmt.Sprintf(format, arguments...)})
+}
+
+func (r *review) warn(format string, arguments ...any) {
+	r.warnings = append(r.warnings, fmt.Sprintf(format, arguments...))
+}
+
+// verdict returns what keeps the connector from running. A connector that is new must be able
+// to capture every table. One that is established does not stop for a table that somebody has created since: that
+// table is copied once it can be published.
+func (r *review) verdict(isNew bool) error {
+	if isNew {
+		return slices.Concat(r.blockers, r.omissions).Err()
+	}
+	return r.blockers.Err()
+}
+
+// notices returns what the operator of a running connector should know.
+func (r *review) notices() []string {
+	notices := slices.Clone(r.warnings)
+	for _, omission := range r.omissions {
+		notices = append(notices, omission.Message)
+	}
+	return notices
+}
+
+// review changes nothing.
+func (s *session) review(ctx context.Context, slot *slot) (*review, error) {
+	r := &review{slot: slot}
+	if s.server.Version < oldestSupported {
+		r.block("database.hostname", "this server is older than PostgreSQL 10, which brought the pgoutput plugin; upgrade it")
+		return r, nil
+	}
+	found, err := s.survey(ctx, s.conn)
+	if err != nil {
+		return nil, err
+	}
+	r.survey = found
+	if s.settings.Snapshot.Mode != SnapshotInitialOnly {
+		s.reviewServer(r)
+		if err := s.reviewPublication(ctx, r, found); err != nil {
+			return nil, err
+		}
+	}
+	if !slices.ContainsFunc(found.tables, func(t *table) bool { return t.captured }) {
+		r.warn("no table of database %s matches the include and exclude lists yet", s.server.Database)
+	}
+	// An established connector reads a table only when it joins, which reviewPublication has checked.
+	if !s.at.stored() || s.at.snapshotDue {
+		for _, table := range found.wanted() {
+			if !slices.Contains(r.joining, table) && (found.sends(table) || s.settings.Snapshot.Mode == SnapshotInitialOnly) {
+				if _, err := s.reviewReading(r, table); err != nil {
+					return nil, err
+				}
+			}
+		}
+	}
+	return r, nil
+}
+
+func (s *session) reviewServer(r *review) {
+	server, slot, name := s.server, r.slot, s.settings.Slot.Name
+	if server.WALLevel != "logical" {
+		r.block("database.hostname", "wal_level is %s, so the log cannot be decoded; "+
+			"run: ALTER SYSTEM SET wal_level = logical; then restart PostgreSQL", server.WALLevel)
+	}
+	if !server.MayReplicate {
+		remedy := "ALTER ROLE " + server.Role + " REPLICATION;"
+		if server.OnRDS {
+			remedy = "GRANT rds_replication TO " + server.Role + ";"
+		}
+		r.block("database.user", "role %s may not start replication; run: %s", server.Role, remedy)
+	}
+	if slot == nil && server.UsedSlots >= server.MaxSlots {
+		r.block("slot.name", "all %d replication slots are taken; drop one that nobody reads, or "+
+			"run: ALTER SYSTEM SET max_replication_slots = %d; then restart PostgreSQL", server.MaxSlots, server.MaxSlots+4)
+	}
+	// An established connector waits for a sender to come free, as it would for any other connection.
+	if server.UsedSenders >= server.MaxSenders && (slot == nil || slot.Holder == 0) && !s.at.stored() {
+		r.block("database.hostname", "all %d WAL senders are taken; "+
+			"run: ALTER SYSTEM SET max_wal_senders = %d; then restart PostgreSQL", server.MaxSenders, server.MaxSenders+4)
+	}
+	switch {
+	case slot == nil:
+	case slot.Database != server.Database:
+		r.block("slot.name", "slot %s does not belong to database %s; choose another slot.name", name, server.Database)
+	case slot.Plugin != "pgoutput":
+		r.block("slot.name", "slot %s uses the plugin %s, and only pgoutput is supported; choose another slot.name", name, slot.Plugin)
+	}
+}
+
+// reviewReading reports whether the table can be copied, if it has to be.
+func (s *session) reviewReading(r *review, t *table) (bool, error) {
+	if copied, err := s.copies(t); !copied {
+		return err == nil, err
+	}
+	role, before := s.server.Role, len(r.omissions)
+	if !t.SchemaUsable {
+		r.omit("database.user", "role %s may not use the schema of table %s; run: GRANT USAGE ON SCHEMA %s TO %[1]s;",
+			role, t, quoteName(t.Schema))
+	}
+	if !t.Readable {
+		r.omit("database.user", "role %s may not read table %s; run: GRANT SELECT ON %s TO %[1]s;", role, t, t.SQL)
+	}
+	if t.RowSecurity {
+		r.omit("database.user", "row-level security would hide rows of table %s from the snapshot; run: ALTER ROLE %s BYPASSRLS;", t, role)
+	}
+	return len(r.omissions) == before, nil
+}
+
+// copies reports whether a snapshot includes a captured table.
+func (s *Source) copies(t *table) (bool, error) {
+	snapshot := s.settings.Snapshot
+	if snapshot.Mode == SnapshotNoData || snapshot.Tables.Empty() {
+		return snapshot.Mode != SnapshotNoData, nil
+	}
+	return snapshot.Tables.Match(t.String())
+}

@@ -1,0 +1,108 @@
+package postgres
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/jackc/pgx/v5"
+)
+
+// publication is what the catalog says about the connector's publication.
+type publication struct {
+	Owned, AllTables                    bool
+	Inserts, Updates, Deletes, Truncate bool
+	ViaRoot, Generated                  bool
+	// Members are the tables that it names, which for a partitioned table are not those that it sends.
+	Members []uint32
+
+	// sends holds the tables under whose names changes arrive.
+	sends map[uint32]portion
+}
+
+// portion is the part of a table that a publication sends.
+type portion struct {
+	columns []string // Nil for all.
+	filter  string   // Empty for every row.
+}
+
+// survey is the tables and the publication, as they were at one moment.
+type survey struct {
+	tables []*table
+	// publication is nil if there is none, or if the snapshot mode needs none.
+	publication *publication
+	viaRoot     bool
+}
+
+func (s *session) survey(ctx context.Context, conn *pgx.Conn) (survey, error) {
+	tables, err := s.listTables(ctx, conn)
+	found := survey{tables: tables, viaRoot: s.settings.Publication.ViaRoot}
+	if err != nil || s.settings.Snapshot.Mode == SnapshotInitialOnly {
+		return found, err
+	}
+	if found.publication, err = s.findPublication(ctx, conn); err != nil {
+		return found, fmt.Errorf("reading publication %s: %w", s.settings.Publication.Name, err)
+	}
+	if found.publication != nil {
+		found.viaRoot = found.publication.ViaRoot
+	}
+	return found, nil
+}
+
+func (s *session) findPublication(ctx context.Context, conn *pgx.Conn) (*publication, error) {
+	name := s.settings.Publication.Name
+	rows, _ := conn.Query(ctx, `
+		SELECT pg_has_role(pubowner, 'USAGE'), puballtables, pubinsert, pubupdate, pubdelete,
+		       `+s.server.since(sinceTruncate, "pubtruncate", "false")+`,
+		       `+s.server.since(sinceRootPublication, "pubviaroot", "false")+`,
+		       `+s.server.since(sincePublishGenerated, "pubgencols = 's'", "false")+`,
+		       ARRAY(SELECT prrelid FROM pg_publication_rel WHERE prpubid = p.oid)
+		FROM pg_publication p WHERE pubname = $1`, name)
+	found, err := pgx.CollectOneRow(rows, pgx.RowToAddrOfStructByPos[publication])
+	if errors.Is(err, pgx.ErrNoRows) {
+		return nil, nil
+	}
+	if err != nil {
+		return nil, err
+	}
+
+	found.sends = map[uint32]portion{}
+	var (
+		oid  uint32
+		sent portion
+	)
+	rows, _ = conn.Query(ctx, `
+		SELECT c.oid, `+s.server.since(sinceRowFilters, "attnames::text[], coalesce(rowfilter, '')", "NULL::text[], ''")+`
+		FROM pg_publication_tables
+		JOIN pg_namespace n ON nspname = schemaname JOIN pg_class c ON relnamespace = n.oid AND relname = tablename
+		WHERE pubname = $1`, name)
+	_, err = pgx.ForEachRow(rows, []any{&oid, &sent.columns, &sent.filter}, func() error {
+		found.sends[oid] = portion{slices.Clone(sent.columns), sent.filter}
+		return nil
+	})
+	return found, err
+}
+
+// wanted returns the captured tables under whose names rows are delivered. The rows of a partitioned table come
+// under its own name or under its partitions' names, never both, in the snapshot just as in the stream.
+func (s survey) wanted() []*table {
+	return slices.DeleteFunc(slices.Clone(s.tables), func(t *table) bool {
+		if !t.captured {
+			return true
+		}
+		if s.viaRoot {
+			return t.hasAncestor(func(ancestor *table) bool { return ancestor.captured })
+		}
+		return t.Partitioned
+	})
+}
+
+// sends reports whether the publication sends a table's changes under that table's name.
+func (s survey) sends(t *table) bool {
+	if s.publication == nil {
+		return false
+	}
+	_, sent := s.publication.sends[t.OID]
+	return sent
+}

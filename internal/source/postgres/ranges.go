@@ -1,0 +1,169 @@
+package postgres
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
+
+	"github.com/rowtide/rowtide/internal/fault"
+	"github.com/rowtide/rowtide/internal/snapshot"
+)
+
+// tableCopy says how one table is read: in ranges of pages, which are even whatever its key is like.
+type tableCopy struct {
+	relation *relation
+	// selection is the query for the whole table, and filter a further condition or "".
+	selection, filter string
+	ranges            int
+	pagesPerRange     int64
+	// locks is about how many locks reading it takes.
+	locks int
+}
+
+type tableRange struct {
+	relation *relation
+	query    string
+}
+
+func (t *tableCopy) query(index int) string {
+	var conditions []string
+	if t.filter != "" {
+		conditions = append(conditions, "("+t.filter+")")
+	}
+	if index > 0 {
+		conditions = append(conditions, fmt.Sprintf("ctid >= '(%d,0)'", int64(index)*t.pagesPerRange))
+	}
+	if index < t.ranges-1 {
+		conditions = append(conditions, fmt.Sprintf("ctid < '(%d,0)'", int64(index+1)*t.pagesPerRange))
+	}
+	if len(conditions) == 0 {
+		return t.selection
+	}
+	return t.selection + " WHERE " + strings.Join(conditions, " AND ")
+}
+
+// storage is the state of one table's file.
+type storage struct {
+	OID          uint32
+	Bytes, Pages int64
+	Indexes      int
+	Rewritten    bool
+}
+
+// planCopies runs once the tables are locked, so their structure can no longer change.
+func (c *copier) planCopies(ctx context.Context, found survey, tables []*table) ([]*tableCopy, error) {
+	var oids, leafOIDs []uint32
+	for _, table := range tables {
+		oids = append(oids, table.OID)
+		for _, leaf := range table.leaves() {
+			leafOIDs = append(leafOIDs, leaf.OID)
+		}
+	}
+	structures, err := c.readStructures(ctx, oids...)
+	if err != nil {
+		return nil, err
+	}
+	// The row of pg_class is the snapshot's, while the functions see the present.
+	rows, _ := c.readers[0].Query(ctx, `
+		SELECT oid, pg_table_size(oid), pg_relation_size(oid) / current_setting('block_size')::int,
+		       (SELECT count(*) FROM pg_index WHERE indrelid = c.oid), relfilenode <> pg_relation_filenode(oid)
+		FROM pg_class c WHERE oid = ANY ($1::oid[])`, leafOIDs)
+	listed, err := pgx.CollectRows(rows, pgx.RowToStructByPos[storage])
+	if err != nil {
+		return nil, err
+	}
+	files := make(map[uint32]storage, len(listed))
+	for _, file := range listed {
+		files[file.OID] = file
+	}
+
+	copies := make([]*tableCopy, len(tables))
+	for i, table := range tables {
+		if copies[i], err = c.planCopy(ctx, table, c.publishedPart(found, table, structures[table.OID])); err != nil {
+			return nil, err
+		}
+		if err := c.cut(copies[i], table, files); err != nil {
+			return nil, err
+		}
+		if found.publication != nil && !c.overrides(table) {
+			copies[i].filter = found.publication.sends[table.OID].filter
+		}
+	}
+	return copies, nil
+}
+
+// publishedPart leaves out the columns that the stream will not have.
+func (c *copier) publishedPart(found survey, t *table, whole structure) structure {
+	if found.publication == nil {
+		return whole
+	}
+	published := found.publication.sends[t.OID].columns
+	whole.columns = slices.DeleteFunc(whole.columns, func(column attribute) bool {
+		return column.Generated && c.server.Version < sincePublishGenerated || published != nil && !slices.Contains(published, column.Name)
+	})
+	return whole
+}
+
+func (c *copier) overrides(t *table) bool { return c.settings.Snapshot.Queries[t.String()] != "" }
+
+func (c *copier) planCopy(ctx context.Context, t *table, shape structure) (*tableCopy, error) {
+	relation, err := c.newRelation(ctx, t.Schema, t.Name, shape)
+	if err != nil {
+		return nil, err
+	}
+	if c.overrides(t) {
+		query := c.settings.Snapshot.Queries[t.String()]
+		return &tableCopy{relation: relation, selection: query}, c.bindOverride(ctx, relation, query)
+	}
+	names := make([]string, len(relation.fields))
+	for i, column := range relation.table.Columns {
+		if !shape.columns[relation.fields[i].index].Readable {
+			return nil, fault.Operator.Errorf("role %s may not read column %s of table %s; put it in column.exclude.list, "+
+				"or run: GRANT SELECT ON %s TO %[1]s;", c.server.Role, column.Name, t, t.SQL)
+		}
+		names[i], relation.fields[i].index = quoteName(column.Name), i
+	}
+	return &tableCopy{relation: relation, selection: "SELECT " + strings.Join(names, ", ") + " FROM " + t.only()}, nil
+}
+
+// bindOverride finds each column among the results of the user's own query.
+func (c *copier) bindOverride(ctx context.Context, relation *relation, query string) error {
+	described, err := c.readers[0].PgConn().Prepare(ctx, "", query, nil)
+	if refusal, found := errors.AsType[*pgconn.PgError](err); found && strings.HasPrefix(refusal.Code, "42") {
+		return fault.Operator.Errorf("snapshot.select.statement.overrides.%s is not a query that can run: %s", relation.table, refusal.Message)
+	}
+	if err != nil {
+		return err
+	}
+	for i, column := range relation.table.Columns {
+		index := slices.IndexFunc(described.Fields, func(field pgconn.FieldDescription) bool { return field.Name == column.Name })
+		if index < 0 && slices.Contains(relation.table.Key, i) {
+			return fault.Operator.Errorf("snapshot.select.statement.overrides.%s must select the key's column %s", relation.table, column.Name)
+		}
+		relation.fields[i].index = index
+	}
+	return nil
+}
+
+// cut decides on the ranges. A range of a partitioned table covers the same pages of every partition.
+func (c *copier) cut(plan *tableCopy, t *table, files map[uint32]storage) error {
+	var bytes, pages int64
+	for _, leaf := range t.leaves() {
+		file := files[leaf.OID]
+		if file.Rewritten {
+			return fault.Transient.Errorf("table %s was rewritten as the snapshot began", leaf)
+		}
+		bytes, pages, plan.locks = bytes+file.Bytes, max(pages, file.Pages), plan.locks+1+file.Indexes
+	}
+	plan.ranges = 1
+	if c.server.Version >= sinceTIDRanges && !c.overrides(t) && bytes > snapshot.RangeBytes {
+		plan.pagesPerRange = max(pages/(bytes/snapshot.RangeBytes), 1)
+		plan.ranges = int(pages/plan.pagesPerRange) + 1
+	}
+	return nil
+}

@@ -1,0 +1,158 @@
+package postgres
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/rowtide/rowtide/internal/change"
+	"github.com/rowtide/rowtide/internal/fault"
+	"github.com/rowtide/rowtide/internal/source/postgres/pgoutput"
+	"github.com/rowtide/rowtide/internal/source/postgres/pgvalue"
+)
+
+// relation turns the text of a table's rows into cells, for the snapshot and the stream alike. It belongs to one
+// goroutine; a copy is independent.
+type relation struct {
+	table *change.Table
+	// fields has an entry for each of the table's columns.
+	fields []field
+	// ownKey is unset if the key comes from message.key.columns.
+	ownKey      bool
+	partitioned bool
+	scratch     []byte
+}
+
+type field struct {
+	// index locates the column among the values that the server sends. It is negative if the server does not.
+	index  int
+	decode pgvalue.Decoder
+}
+
+// newRelation describes a table whose rows have the structure's columns, in that order.
+func (s *session) newRelation(ctx context.Context, schema, name string, shape structure) (*relation, error) {
+	table := &change.Table{Database: s.server.Database, Schema: schema, Name: name}
+	names := make([]string, len(shape.columns))
+	for i, column := range shape.columns {
+		names[i] = column.Name
+	}
+	key, err := s.settings.Selection.Key(table.String(), names)
+	if err != nil {
+		return nil, err
+	}
+	built := &relation{table: table, ownKey: len(key) == 0, partitioned: shape.partitioned}
+	if built.ownKey {
+		key = shape.key
+	}
+
+	for index, attribute := range shape.columns {
+		shown, err := s.settings.Selection.Columns.Allows(table.String() + "." + attribute.Name)
+		if err != nil {
+			return nil, err
+		}
+		if !shown && !slices.Contains(key, attribute.Name) {
+			continue
+		}
+		if !shown { // As in Debezium's stream, whose key bytes decide the partition.
+			attribute.NotNull, attribute.Default = false, ""
+		}
+		column, decode, err := s.types.Column(ctx, attribute.Attribute)
+		if err != nil {
+			return nil, fmt.Errorf("column %s.%s: %w", table, attribute.Name, err)
+		}
+		if decode != nil {
+			column.KeyOnly = !shown
+			table.Columns, built.fields = append(table.Columns, column), append(built.fields, field{index, decode})
+		}
+	}
+
+	for _, name := range key {
+		index := slices.IndexFunc(table.Columns, func(column change.Column) bool { return column.Name == name })
+		if index < 0 {
+			return nil, fault.Operator.Errorf("the key of table %s needs column %s, which is not delivered: publish it, set "+
+				"include.unknown.datatypes=true if its type is the reason, or choose another key with message.key.columns", table, name)
+		}
+		table.Key = append(table.Key, index)
+	}
+	return built, nil
+}
+
+// appendRow adds a row to a batch. In a partial row, null means that the server left the value out.
+func (r *relation) appendRow(batch *change.Batch, tuple *pgoutput.Tuple, partial bool) (change.Row, error) {
+	row := batch.StartRow()
+	for column, field := range r.fields {
+		var value change.Value
+		switch {
+		case field.index < 0:
+			value.State = change.Absent
+		case tuple.Values[field.index] != nil:
+			var err error
+			if value, r.scratch, err = field.decode(tuple.Values[field.index], r.scratch); err != nil {
+				return 0, fault.BadRecord.Errorf("column %s.%s: %w", r.table, r.table.Columns[column].Name, err)
+			}
+		case slices.Contains(tuple.Unchanged, field.index):
+			value.State = change.Unchanged
+		case partial:
+			value.State = change.Absent
+		case !r.table.Columns[column].Nullable:
+			r.allowNull(column)
+		}
+		batch.Append(value)
+	}
+	return row, nil
+}
+
+// allowNull starts a new version of the table for a row that is older than today's NOT NULL constraint.
+func (r *relation) allowNull(column int) {
+	relaxed := *r.table
+	relaxed.Columns = slices.Clone(relaxed.Columns)
+	relaxed.Columns[column].Nullable = true
+	r.table = &relaxed
+}
+
+// asOf returns the structure that a Relation message describes. The message has the names and types of its own
+// time. Constraints, defaults and the key's order come from the latest structure, which may be newer.
+func (s structure) asOf(message *pgoutput.Message) structure {
+	then := structure{partitioned: s.partitioned}
+	oldNames := map[string]string{}
+	var identity []string
+	for index, sent := range message.Columns {
+		column := attribute{Attribute: pgvalue.Attribute{Name: sent.Name, TypeOID: sent.TypeOID, Modifier: sent.Modifier}}
+		if latest, found := s.counterpart(message.Columns, index); found {
+			oldNames[latest.Name] = sent.Name
+			column.NotNull, column.Identity = latest.NotNull, latest.Identity
+			if latest.TypeOID == sent.TypeOID {
+				column.Default = latest.Default
+			}
+		}
+		if sent.InIdentity && string(message.Identity) != identityFull {
+			identity, column.NotNull = append(identity, sent.Name), true
+		}
+		then.columns = append(then.columns, column)
+	}
+
+	for _, name := range s.key {
+		then.key = append(then.key, oldNames[name])
+	}
+	if slices.Contains(then.key, "") {
+		then.key = nil
+	}
+	// The default identity is the primary key of its time, whatever today's is.
+	differs := !slices.Equal(slices.Sorted(slices.Values(then.key)), slices.Sorted(slices.Values(identity)))
+	if then.key == nil || string(message.Identity) == identityDefault && identity != nil && differs {
+		then.key = identity
+	}
+	return then
+}
+
+// counterpart finds a sent column by its name or, if it has been renamed since, by its place and type.
+func (s structure) counterpart(sent []pgoutput.Column, index int) (attribute, bool) {
+	if found := s.find(sent[index].Name); found >= 0 {
+		return s.columns[found], true
+	}
+	if index >= len(s.columns) || s.columns[index].TypeOID != sent[index].TypeOID {
+		return attribute{}, false
+	}
+	candidate := s.columns[index]
+	return candidate, !slices.ContainsFunc(sent, func(column pgoutput.Column) bool { return column.Name == candidate.Name })
+}

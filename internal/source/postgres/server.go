@@ -1,0 +1,77 @@
+package postgres
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+)
+
+// The releases that brought what the source uses, as server_version_num gives them.
+const (
+	oldestSupported       = 100000
+	sinceTruncate         = 110000
+	sinceGeneratedColumns = 120000
+	sinceRootPublication  = 130000
+	sinceMessages         = 140000
+	sinceTIDRanges        = 140000
+	sinceRowFilters       = 150000
+	sinceFailoverSlots    = 170000
+	sincePublishGenerated = 180000
+)
+
+// server is what the source needs to know about the server and its own role.
+type server struct {
+	Version  int
+	Database string
+	// Role and Publication are names, quoted as SQL needs.
+	Role, Publication string
+
+	WALLevel                string
+	MaxSlots, UsedSlots     int
+	MaxSenders, UsedSenders int
+	SenderTimeoutMillis     int64
+	LockSpace               int
+	MayReplicate, MayCreate bool
+	// OnRDS is set on Amazon RDS, which withholds the REPLICATION attribute and has a role in its place.
+	OnRDS bool
+}
+
+func inspectServer(ctx context.Context, conn *pgx.Conn, publication string) (server, error) {
+	rows, _ := conn.Query(ctx, `
+		SELECT current_setting('server_version_num')::int, current_database(),
+		       quote_ident(current_user), quote_ident($1),
+		       current_setting('wal_level'),
+		       current_setting('max_replication_slots')::int, (SELECT count(*) FROM pg_replication_slots),
+		       current_setting('max_wal_senders')::int, (SELECT count(*) FROM pg_stat_replication),
+		       (SELECT setting::bigint FROM pg_settings WHERE name = 'wal_sender_timeout'),
+		       current_setting('max_locks_per_transaction')::int * current_setting('max_connections')::int,
+		       rolsuper OR rolreplication OR EXISTS (
+		           SELECT FROM pg_roles WHERE rolname = 'rds_replication' AND pg_has_role(oid, 'MEMBER')),
+		       has_database_privilege(current_database(), 'CREATE'),
+		       EXISTS (SELECT FROM pg_roles WHERE rolname = 'rds_replication')
+		FROM pg_roles WHERE rolname = current_user`, publication)
+	found, err := pgx.CollectExactlyOneRow(rows, pgx.RowToStructByPos[server])
+	if err != nil {
+		return server{}, fmt.Errorf("reading the server's settings: %w", err)
+	}
+	return found, nil
+}
+
+// since returns SQL that the server understands from a release on, or what stands in for it before.
+func (s server) since(version int, sql, before string) string {
+	if s.Version >= version {
+		return sql
+	}
+	return before
+}
+
+// statusInterval is how often the server must hear from a stream, with a wide margin.
+func (s server) statusInterval() time.Duration {
+	const usual = 5 * time.Second
+	if s.SenderTimeoutMillis == 0 {
+		return usual
+	}
+	return min(usual, time.Duration(s.SenderTimeoutMillis)*time.Millisecond/4)
+}

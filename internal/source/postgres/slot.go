@@ -1,0 +1,117 @@
+package postgres
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/jackc/pglogrepl"
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
+
+	"github.com/rowtide/rowtide/internal/fault"
+)
+
+// slot is a row of pg_replication_slots.
+type slot struct {
+	Plugin, Database string
+	Holder           int // The process that is using it, or zero.
+	Confirmed        LSN
+	Invalidated      bool
+}
+
+// findSlot returns the connector's slot, or nil.
+func (s *session) findSlot(ctx context.Context) (*slot, error) {
+	// The columns that report an invalidation differ from one release to the next.
+	rows, _ := s.conn.Query(ctx, `
+		SELECT coalesce(plugin, ''), coalesce(database, ''), coalesce(active_pid, 0),
+		       coalesce(confirmed_flush_lsn, '0/0')::text,
+		       facts @> '{"wal_status": "lost"}' OR facts @> '{"conflicting": true}'
+		           OR facts ->> 'invalidation_reason' IS NOT NULL
+		FROM pg_replication_slots slot, to_jsonb(slot) facts WHERE slot_name = $1`, s.settings.Slot.Name)
+	found, err := pgx.CollectOneRow(rows, pgx.RowToAddrOfStructByPos[slot])
+	if err != nil && !errors.Is(err, pgx.ErrNoRows) {
+		return nil, fmt.Errorf("reading slot %s: %w", s.settings.Slot.Name, err)
+	}
+	return found, nil
+}
+
+// awaitSlot is findSlot once nobody holds the slot. The server takes a moment to notice that a stream has ended.
+func (s *session) awaitSlot(ctx context.Context) (*slot, error) {
+	const patience, pause = 2 * time.Second, 10 * time.Millisecond
+	for deadline := time.Now().Add(patience); ; time.Sleep(pause) {
+		found, err := s.findSlot(ctx)
+		if err != nil || found == nil || found.Holder == 0 {
+			return found, err
+		}
+		if time.Now().After(deadline) {
+			return nil, fault.Transient.Errorf("slot %s is in use by process %d. If that is another connector, give each its "+
+				"own slot.name; if it is a dead connection, run: SELECT pg_terminate_backend(%[2]d);", s.settings.Slot.Name, found.Holder)
+		}
+	}
+}
+
+// cut is the point at which a slot starts, and the snapshot that sees everything before it. The snapshot can be
+// imported until the connection that made the slot is used again.
+type cut struct {
+	lsn      LSN
+	snapshot string
+}
+
+func (s *session) createSlot(ctx context.Context, conn *pgconn.PgConn, temporary bool) (cut, error) {
+	name, options := s.settings.Slot.Name, pglogrepl.CreateReplicationSlotOptions{Temporary: temporary}
+	if temporary {
+		name = fmt.Sprintf("rowtide_snapshot_%d", conn.PID())
+	} else if s.settings.Slot.Failover && s.server.Version >= sinceFailoverSlots {
+		options.SnapshotAction = "(FAILOVER true)"
+	}
+	s.log.Info("creating a slot, which waits for running transactions to end", "slot", name)
+	created, err := pglogrepl.CreateReplicationSlot(ctx, conn, quoteName(name), "pgoutput", options)
+	if err != nil {
+		return cut{}, fmt.Errorf("creating slot %s: %w", name, err)
+	}
+	lsn, err := pglogrepl.ParseLSN(created.ConsistentPoint)
+	return cut{lsn, created.SnapshotName}, err
+}
+
+func (s *session) dropSlot(ctx context.Context) error {
+	s.log.Warn("dropping the slot", "slot", s.settings.Slot.Name)
+	_, err := s.conn.Exec(ctx, "SELECT pg_drop_replication_slot($1)", s.settings.Slot.Name)
+	return err
+}
+
+// findGap says why the slot cannot deliver everything after the stored position, or returns "".
+func (s *session) findGap(slot *slot, identity pglogrepl.IdentifySystemResult) string {
+	name, from := s.settings.Slot.Name, s.at.reach()
+	switch {
+	case s.at.system != "" && s.at.system != identity.SystemID:
+		return fmt.Sprintf("the stored position %s belongs to the PostgreSQL cluster %s, but this one is %s",
+			from, s.at.system, identity.SystemID)
+	case slot == nil:
+		return fmt.Sprintf("replication slot %s is missing, so the changes from %s to %s are lost", name, from, identity.XLogPos)
+	case slot.Invalidated:
+		return fmt.Sprintf("replication slot %s was invalidated (see max_slot_wal_keep_size), so the changes from %s to %s are lost",
+			name, from, identity.XLogPos)
+	case slot.Confirmed > from && !s.settings.Slot.Trust:
+		return fmt.Sprintf("replication slot %s is ahead of the stored position, because somebody recreated or advanced it, "+
+			"so the changes from %s to %s are lost", name, from, slot.Confirmed)
+	case from > identity.XLogPos:
+		return fmt.Sprintf("the stored position %s is past the end of the log at %s, so the database was restored or "+
+			"failed over to an earlier state", from, identity.XLogPos)
+	default:
+		return ""
+	}
+}
+
+func (s *session) pluginArguments() []string {
+	arguments := []string{"proto_version '1'", "publication_names " + quoteText(quoteName(s.settings.Publication.Name))}
+	if s.server.Version >= sinceMessages {
+		arguments = append(arguments, "messages 'true'")
+	}
+	for name, value := range s.settings.Slot.Options {
+		arguments = append(arguments, quoteName(strings.ToLower(name))+" "+quoteText(value))
+	}
+	return arguments
+}

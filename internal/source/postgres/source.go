@@ -1,0 +1,98 @@
+// Package postgres reads changes from PostgreSQL through the pgoutput plugin.
+//
+// Nothing is lost or repeated, for three reasons.
+//
+// A snapshot and the stream meet at one point. Creating a slot exports a snapshot that sees exactly the
+// transactions that commit before the slot's start, and every reader imports it. The publication is made first,
+// because pgoutput reads it as of each change.
+//
+// A position names a change, not just a place in the log. Transactions arrive in commit order, but their rows'
+// LSNs overlap, and COPY gives many rows the same one. So a position is the end of the last whole transaction,
+// plus how far the next one got: see position.
+//
+// The slot never passes the stored position. Only Acknowledge moves it, also when the log advances with nothing to
+// deliver. A slot that is found ahead was therefore moved or recreated by somebody else, and changes are missing.
+//
+// A snapshot that is due when the slot already exists, such as one that was interrupted, comes from a temporary
+// slot. The stream is first delivered up to that slot's start, so a row that was copied earlier and has been
+// deleted since is deleted downstream too.
+package postgres
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"sync/atomic"
+
+	"github.com/rowtide/rowtide/internal/change"
+	"github.com/rowtide/rowtide/internal/source"
+)
+
+// Source is a source.Source for one database.
+type Source struct {
+	settings Settings
+	log      *slog.Logger
+
+	// stored is the position that the sink last committed, and progress is signalled when it changes.
+	stored   atomic.Pointer[position]
+	progress chan struct{}
+	// snapshotBegun keeps snapshot.mode=always from starting another snapshot after each outage.
+	snapshotBegun atomic.Bool
+}
+
+// New returns a source. It connects when it is used.
+func New(settings Settings, log *slog.Logger) *Source {
+	return &Source{settings: settings, log: log, progress: make(chan struct{}, 1)}
+}
+
+// Read implements source.Source.
+func (s *Source) Read(ctx context.Context, after change.Checkpoint, out source.Output) error {
+	at, err := parsePosition(after)
+	if err != nil {
+		return err
+	}
+	s.stored.Store(new(at))
+	for {
+		session, err := s.connect(ctx)
+		if err != nil {
+			return s.classify(err)
+		}
+		session.out, session.at = out, at
+		err = session.run(ctx)
+		session.close()
+		if !errors.Is(err, errTablesChanged) {
+			return s.classify(err)
+		}
+		at = session.at
+	}
+}
+
+// Acknowledge implements source.Source.
+func (s *Source) Acknowledge(checkpoint change.Checkpoint) {
+	at, err := parsePosition(checkpoint)
+	if err != nil {
+		return // Read wrote it, so this cannot happen; and holding the slot back is always safe.
+	}
+	if at.snapshotDue {
+		s.snapshotBegun.Store(true)
+	}
+	s.stored.Store(&at)
+	signal(s.progress)
+}
+
+// Close drops the slot if the settings ask for that. It is called after a deliberate stop.
+func (s *Source) Close(ctx context.Context) error {
+	if !s.settings.Slot.DropOnStop {
+		return nil
+	}
+	session, err := s.connect(ctx)
+	if err != nil {
+		return s.classify(err)
+	}
+	defer session.close()
+	slot, err := session.awaitSlot(ctx)
+	if err != nil || slot == nil {
+		return s.classify(err)
+	}
+	return s.classify(session.dropSlot(ctx))
+}

@@ -1,0 +1,200 @@
+package postgres
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"time"
+
+	"github.com/jackc/pglogrepl"
+	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/pgx/v5/pgproto3"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/rowtide/rowtide/internal/fault"
+)
+
+const (
+	// behindAfter is the age from which a transaction counts as backlog, when throughput matters more than delay.
+	behindAfter = 250 * time.Millisecond
+	// quietAfter is how long a silence must last to end a backlog.
+	quietAfter = 20 * time.Millisecond
+	// gatherPause lets a backlog's messages pile up. The server sends each by itself, and waking us for every one
+	// would cost it more than decoding does.
+	gatherPause = time.Millisecond
+	// progressInterval is how often a position is stored while there are no changes to deliver.
+	progressInterval = time.Second
+)
+
+var errReachedEnd = errors.New("the stream reached its end")
+
+// stream delivers the changes after the session's position: up to an LSN, or for ever if that is zero.
+func (s *session) stream(ctx context.Context, sender *pgconn.PgConn, until LSN) error {
+	err := pglogrepl.StartReplication(ctx, sender, quoteName(s.settings.Slot.Name), s.at.commit,
+		pglogrepl.StartReplicationOptions{Mode: pglogrepl.LogicalReplication, PluginArgs: s.pluginArguments()})
+	if err != nil {
+		return fmt.Errorf("starting to read slot %s: %w", s.settings.Slot.Name, err)
+	}
+	s.log.Info("streaming", "slot", s.settings.Slot.Name, "lsn", s.at.commit)
+
+	stream := &stream{decoder: newDecoder(s, until), sender: sender, replyWanted: make(chan struct{}, 1)}
+	group, streaming := errgroup.WithContext(ctx)
+	defer context.AfterFunc(streaming, func() { _ = sender.Conn().Close() })()
+	group.Go(func() error { return stream.report(streaming) })
+	group.Go(func() error { return stream.receive(streaming, ctx) })
+	if until == 0 {
+		group.Go(func() error { return s.watch(streaming) })
+	}
+	err = group.Wait()
+	if !errors.Is(err, errReachedEnd) && !errors.Is(err, errTablesChanged) {
+		return err
+	}
+	// The session goes on from its position, so what led up to that must not be dropped.
+	if flushErr := stream.flush(ctx, true); flushErr != nil {
+		return flushErr
+	}
+	if errors.Is(err, errReachedEnd) {
+		return nil
+	}
+	return err
+}
+
+// stream feeds a decoder from a WAL sender, and decides when its batches are due.
+type stream struct {
+	*decoder
+	sender      *pgconn.PgConn
+	replyWanted chan struct{}
+
+	behind bool
+	// lastFlush and lastHeartbeat are zero at first, so that a stream opens with both.
+	lastFlush, lastHeartbeat time.Time
+}
+
+// receive runs until streaming ends. Work on a message uses the session's context, so that it is never left half done.
+func (s *stream) receive(streaming, ctx context.Context) error {
+	frontend := s.sender.Frontend()
+	for {
+		if frontend.ReadBufferLen() == 0 || s.batch.Full() {
+			if err := s.pace(ctx, frontend.ReadBufferLen() == 0); err != nil {
+				return err
+			}
+		}
+		message, err := frontend.Receive()
+		switch {
+		case streaming.Err() != nil:
+			return streaming.Err()
+		case errors.Is(err, os.ErrDeadlineExceeded):
+			s.behind = false
+			err = s.pace(ctx, true)
+		case err == nil:
+			err = s.handle(ctx, message)
+		}
+		if err != nil {
+			return err
+		}
+	}
+}
+
+// pace sends the batch if it is due, and sets how long to wait for the next message.
+func (s *stream) pace(ctx context.Context, drained bool) error {
+	now, wait := time.Now(), progressInterval
+	if interval := s.settings.HeartbeatInterval; interval > 0 {
+		if now.Sub(s.lastHeartbeat) >= interval {
+			s.heartbeat()
+			s.lastHeartbeat = now
+		}
+		wait = min(wait, interval-now.Sub(s.lastHeartbeat))
+	}
+
+	idle := drained && !s.behind && !s.inTransaction()
+	overdue := now.Sub(s.lastFlush) >= progressInterval && (s.moved || len(s.batch.Changes) > 0)
+	if s.batch.Full() || overdue || idle && s.unannounced {
+		if err := s.flush(ctx, idle); err != nil {
+			return err
+		}
+		now = time.Now()
+		s.lastFlush = now
+	}
+	if s.behind {
+		wait = min(wait, quietAfter)
+		if drained {
+			time.Sleep(gatherPause)
+		}
+	}
+	return s.sender.Conn().SetReadDeadline(now.Add(wait))
+}
+
+func (s *stream) handle(ctx context.Context, message pgproto3.BackendMessage) error {
+	switch message := message.(type) {
+	case *pgproto3.CopyData:
+		return s.handleData(ctx, message.Data)
+	case *pgproto3.ErrorResponse:
+		return fmt.Errorf("reading slot %s: %w", s.settings.Slot.Name, pgconn.ErrorResponseToPgError(message))
+	case *pgproto3.CopyDone, *pgproto3.CommandComplete:
+		return fault.Transient.Errorf("PostgreSQL ended the stream, as it does when it shuts down")
+	default:
+		return nil
+	}
+}
+
+func (s *stream) handleData(ctx context.Context, data []byte) error {
+	switch {
+	case len(data) > 0 && data[0] == pglogrepl.XLogDataByteID:
+		record, err := pglogrepl.ParseXLogData(data[1:])
+		if err != nil {
+			return err
+		}
+		sent := record.ServerTime.UnixMicro()
+		err = s.decode(ctx, record.WALStart, sent, record.WALData)
+		s.behind = sent-s.time > behindAfter.Microseconds()
+		return err
+	case len(data) > 0 && data[0] == pglogrepl.PrimaryKeepaliveMessageByteID:
+		keepalive, err := pglogrepl.ParsePrimaryKeepaliveMessage(data[1:])
+		if err != nil {
+			return err
+		}
+		if keepalive.ReplyRequested {
+			signal(s.replyWanted)
+		}
+		return s.advance(keepalive.ServerWALEnd)
+	default:
+		return errors.New("PostgreSQL sent a replication message of an unknown kind")
+	}
+}
+
+// report tells the server what is stored. It never waits for the sink, so a stalled sink does not time the stream out.
+func (s *stream) report(ctx context.Context) error {
+	ticker := time.NewTicker(s.server.statusInterval())
+	defer ticker.Stop()
+	for {
+		// The library would take a zero flush position to mean the write position, so the two are never different.
+		status := pglogrepl.StandbyStatusUpdate{WALWritePosition: s.stored.Load().commit, ReplyRequested: s.until != 0}
+		if s.settings.Slot.Hold {
+			status.WALWritePosition = 0
+		}
+		if err := pglogrepl.SendStandbyStatusUpdate(ctx, s.sender, status); err != nil {
+			// The other half of the connection fails too, after any error message that explains why.
+			<-ctx.Done()
+		}
+		if err := sleep(ctx, reportPause); err != nil {
+			return err
+		}
+		select {
+		case <-ticker.C:
+		case <-s.progress:
+		case <-s.replyWanted:
+		case <-ctx.Done():
+		}
+	}
+}
+
+// reportPause keeps a commit every few milliseconds from costing the server a report each.
+const reportPause = 50 * time.Millisecond
+
+func signal(channel chan<- struct{}) {
+	select {
+	case channel <- struct{}{}:
+	default:
+	}
+}
