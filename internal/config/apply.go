@@ -127,6 +127,11 @@ func (a *application) store(property *Property, member member, filedUnder string
 		return
 	}
 
+	for _, exception := range property.Value.unheeded {
+		if containsFold(exception.values, text) {
+			a.Warn("%s=%s has no effect: %s", name, written, exception.reason)
+		}
+	}
 	err = property.Value.store(member.parts, text)
 	if invalid, found := errors.AsType[parseError](err); found {
 		a.Reject(filedUnder, "%s", complaint(property, name, written, resolved, invalid.error))

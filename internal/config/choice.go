@@ -62,7 +62,7 @@ func (p Parser[T]) Also(current string, spellings ...string) Parser[T] {
 
 // Refusing gives the reason why some values that are valid elsewhere are not here.
 func (p Parser[T]) Refusing(reason string, values ...string) Parser[T] {
-	p.refusals = append(slices.Clip(p.refusals), refusal{values, reason})
+	p.refusals = append(slices.Clip(p.refusals), exception{values, reason})
 	parse := p.parse
 	p.parse = func(text string) (T, error) {
 		if containsFold(values, text) {
@@ -71,6 +71,12 @@ func (p Parser[T]) Refusing(reason string, values ...string) Parser[T] {
 		}
 		return parse(text)
 	}
+	return p
+}
+
+// Unheeded gives the warning for some values that are accepted, though Rowtide does something safer than they ask.
+func (p Parser[T]) Unheeded(instead string, values ...string) Parser[T] {
+	p.unheeded = append(slices.Clip(p.unheeded), exception{values, instead})
 	return p
 }
 

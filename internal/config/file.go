@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"strings"
 
@@ -68,6 +69,14 @@ func parse(data []byte) (Document, error) {
 		conflicts[i] += "; the later one counts"
 	}
 	return Document{Values: values, Warnings: conflicts}, nil
+}
+
+// ReadRegularFile reads a small file that a config names. It refuses a pipe or a device, which could block for ever.
+func ReadRegularFile(path string) ([]byte, error) {
+	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
+		return nil, &fs.PathError{Op: "read", Path: path, Err: errors.New("not a regular file")}
+	}
+	return readFile(path)
 }
 
 func readFile(path string) ([]byte, error) {

@@ -161,11 +161,7 @@ func (p provider) read(path string) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	// Opening a pipe would block.
-	if info, err := os.Stat(actual); err == nil && !info.Mode().IsRegular() {
-		return nil, fmt.Errorf("%s is not a regular file", path)
-	}
-	return readFile(actual)
+	return ReadRegularFile(actual)
 }
 
 func (p provider) allows(path string) bool {

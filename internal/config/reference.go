@@ -50,6 +50,9 @@ func (p *Property) row() string {
 	for _, refusal := range p.Value.refusals {
 		sentences = append(sentences, "Refuses "+codeAlternatives(refusal.values)+": "+refusal.reason+".")
 	}
+	for _, exception := range p.Value.unheeded {
+		sentences = append(sentences, "Warns about "+codeAlternatives(exception.values)+": "+exception.reason+".")
+	}
 	if p.Excludes != "" {
 		sentences = append(sentences, "Cannot be set together with "+code(p.Excludes)+".")
 	}

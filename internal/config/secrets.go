@@ -17,12 +17,17 @@ type Secrets []secret
 type secret struct{ value, reference string }
 
 func (s *Secrets) add(value, reference string) {
-	if value = strings.TrimSpace(value); value == "" {
-		return
+	if value = strings.TrimSpace(value); value != "" {
+		*s = s.With(Secrets{{value, reference}})
 	}
-	*s = append(*s, secret{value, reference})
+}
+
+// With returns both sets of secrets as one.
+func (s Secrets) With(others Secrets) Secrets {
+	all := slices.Concat(s, others)
 	// The longest goes first, because a shorter one may be a part of it.
-	slices.SortStableFunc(*s, func(a, b secret) int { return cmp.Compare(len(b.value), len(a.value)) })
+	slices.SortStableFunc(all, func(a, b secret) int { return cmp.Compare(len(b.value), len(a.value)) })
+	return all
 }
 
 // Redact puts each secret's reference in its place. A short secret is left alone inside a longer word, where hiding

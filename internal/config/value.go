@@ -34,13 +34,15 @@ type syntax struct {
 	// allowed completes "it must be ...". It is empty if any text will do.
 	allowed  string
 	choices  []string
-	refusals []refusal
+	refusals []exception
+	// unheeded are accepted with a warning.
+	unheeded []exception
 	// takesEmpty makes empty text a value, rather than the lack of one.
 	takesEmpty bool
 }
 
-// refusal lists values that are valid in Debezium or Kafka Connect, and not here.
-type refusal struct {
+// exception lists values that work in Debezium or Kafka Connect, and says why they do not here.
+type exception struct {
 	values []string
 	reason string
 }
@@ -108,16 +110,22 @@ func (p Parser[T]) WithoutEffect() Value {
 	return value
 }
 
+// NoEffect declares a property that cannot change what is delivered, and says why.
+func NoEffect[T any](name string, parser Parser[T], reason string) Property {
+	return Property{Name: name, Value: parser.WithoutEffect(), Help: reason}
+}
+
 // Refused is for a property that would change data and is not supported. It may still be empty, or be set to its
 // default.
 func Refused(kind Type) Value {
 	return Value{syntax{kind: kind}, refused, func([]string, string) error { return errRefused }}
 }
 
-// Collect stores the members of a family in a map, under the part of the name that its one placeholder stands for.
-func Collect[M ~map[string]string](members *M) Value {
+// Collect stores the members of a family in a map, each under a prefix and the part of its name that the family's
+// one placeholder stands for.
+func Collect[M ~map[string]string](members *M, prefix string) Value {
 	return Text.OrEmpty().Each(func(parts []string, text string) error {
-		put(members, parts[0], text)
+		put(members, prefix+parts[0], text)
 		return nil
 	})
 }

@@ -1,0 +1,69 @@
+package source
+
+import (
+	"strings"
+
+	"github.com/rowtide/rowtide/internal/config"
+	"github.com/rowtide/rowtide/internal/pattern"
+)
+
+// Properties declares the properties that fill the selection.
+func (s *Selection) Properties() config.Group {
+	keyRules := config.NewParser(config.TypeString,
+		"entries such as public.orders:shop,number, separated by semicolons", parseKeyRules)
+	return config.Group{Title: "Tables and columns", Properties: []config.Property{{
+		Name: "schema.include.list", OldNames: []string{"schema.whitelist"}, Importance: config.Medium,
+		Value: config.Patterns.Into(&s.Schemas.Include),
+		Help:  "Captures only these schemas.",
+	}, {
+		Name: "schema.exclude.list", OldNames: []string{"schema.blacklist"}, Excludes: "schema.include.list",
+		Value: config.Patterns.Into(&s.Schemas.Exclude),
+		Help:  "Captures every schema but these.",
+	}, {
+		Name: "table.include.list", OldNames: []string{"table.whitelist"}, Importance: config.High,
+		Value: config.Patterns.Into(&s.Tables.Include),
+		Help:  "Captures only these tables, matched as `schema.table`.",
+	}, {
+		Name: "table.exclude.list", OldNames: []string{"table.blacklist"}, Excludes: "table.include.list",
+		Value: config.Patterns.Into(&s.Tables.Exclude),
+		Help:  "Captures every table but these, matched as `schema.table`.",
+	}, {
+		Name: "column.include.list", OldNames: []string{"column.whitelist"},
+		Value: config.Patterns.Into(&s.Columns.Include),
+		Help:  "Keeps only these columns in an event's value, matched as `schema.table.column`. Keys are not affected.",
+	}, {
+		Name: "column.exclude.list", OldNames: []string{"column.blacklist"}, Excludes: "column.include.list",
+		Value: config.Patterns.Into(&s.Columns.Exclude), Importance: config.Medium,
+		Help: "Leaves these columns out of an event's value, matched as `schema.table.column`. Keys are not affected.",
+	}, {
+		Name: "message.key.columns", Value: keyRules.Into(&s.Keys), Importance: config.Medium,
+		Help: "Keys some tables by other columns than their primary key. Tables and columns are regular expressions.",
+	}, {
+		Name: "table.ignore.builtin", Default: "true", Value: config.Refused(config.TypeBoolean),
+		Help: "The database's own tables are never captured.",
+	}}}
+}
+
+// parseKeyRules makes a rule of each column, because a key has its columns in the order in which they are listed.
+func parseKeyRules(text string) ([]KeyRule, error) {
+	var rules []KeyRule
+	for _, entry := range config.Split(text, ";") {
+		tableText, columnsText, _ := strings.Cut(entry, ":")
+		table, err := pattern.ParseList(tableText)
+		if err != nil {
+			return nil, err
+		}
+		columns := config.Split(columnsText, ",")
+		if table.Empty() || len(columns) == 0 || strings.Contains(columnsText, ":") {
+			return nil, config.ErrInvalid
+		}
+		for _, columnText := range columns {
+			column, err := pattern.ParseList(columnText)
+			if err != nil {
+				return nil, err
+			}
+			rules = append(rules, KeyRule{Table: table, Columns: column})
+		}
+	}
+	return rules, nil
+}
