@@ -2,6 +2,7 @@ package kafka
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"math"
 	"sync"
@@ -122,6 +123,10 @@ func (p *producer) do(ctx context.Context, work func() error) error {
 	}
 	if err == nil {
 		return nil
+	}
+	// A failure in the background has nothing to do with the change at which it came to light.
+	if failure := p.err(); errors.Is(err, failure) {
+		err = failure
 	}
 	p.fail(err)
 	if p.transaction != nil && fault.ClassOf(err) == fault.Fenced {

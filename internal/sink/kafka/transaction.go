@@ -124,5 +124,9 @@ func (t *transaction) abort() {
 	defer cancel()
 	request := kmsg.NewPtrEndTxnRequest()
 	request.TransactionalID, request.ProducerID, request.ProducerEpoch = t.id, t.claim.id, t.claim.epoch
-	_, _ = request.RequestWith(ctx, t.control) // If it fails, the next writer's fence aborts instead.
+	// If this fails, the next writer's fence aborts instead.
+	response, err := request.RequestWith(ctx, t.control)
+	if err == nil && response.ErrorCode == 0 && response.ProducerID >= 0 {
+		t.claim.identity = identity{response.ProducerID, response.ProducerEpoch}
+	}
 }

@@ -26,7 +26,8 @@ type writer struct {
 	offsetKey []byte
 	stored    change.Checkpoint
 	// round counts commits.
-	round uint64
+	round   uint64
+	failure error
 }
 
 func (w *writer) Write(ctx context.Context, batch *change.Batch) error {
@@ -50,12 +51,17 @@ func (w *writer) Commit(ctx context.Context, checkpoint change.Checkpoint) error
 func (w *writer) Close() { w.close() }
 
 func (w *writer) do(ctx context.Context, work func() error) error {
-	err := w.producer.do(ctx, work)
+	if w.failure == nil {
+		w.failure = w.explainRefusal(w.producer.do(ctx, work))
+	}
+	return w.failure
+}
+
+func (w *writer) explainRefusal(err error) error {
 	refused, found := errors.AsType[refusal](err)
 	if !found {
 		return err
 	}
-	// The refusal is of an earlier batch, so the change at which it came to light is left unnamed.
 	if errors.Is(refused, kerr.InvalidRecord) {
 		return fault.BadRecord.Errorf("%w; if the topic is compacted, %s", refused, keyRemedy)
 	}

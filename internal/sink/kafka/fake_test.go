@@ -1,0 +1,15 @@
+//go:build !integration
+
+package kafka_test
+
+import (
+	"testing"
+
+	"github.com/twmb/franz-go/pkg/kfake"
+)
+
+// cluster returns the address of a fake cluster. With the integration tag, the same tests run on Apache Kafka.
+func cluster(t *testing.T) string {
+	t.Helper()
+	return fakeCluster(t, kfake.DefaultNumPartitions(1)).ListenAddrs()[0]
+}
