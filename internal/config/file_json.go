@@ -36,6 +36,11 @@ func ParseJSON(data []byte) (Document, error) {
 			return Document{}, err
 		}
 	}
+	for _, name := range document.Nulls {
+		if _, found := document.Values[name]; found {
+			return Document{}, givenTwice(name)
+		}
+	}
 	return document, nil
 }
 
@@ -132,8 +137,12 @@ func (d *Document) set(property field) error {
 		}
 	}
 	if earlier, found := d.Values[property.name]; found && earlier != text && !isComment(property.name) {
-		return fmt.Errorf("%s is given twice, with different values; keep one", shown(property.name))
+		return givenTwice(property.name)
 	}
 	d.Values[property.name] = text
 	return nil
+}
+
+func givenTwice(name string) error {
+	return fmt.Errorf("%s is given twice, with different values; keep one", shown(name))
 }

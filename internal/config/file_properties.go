@@ -3,7 +3,9 @@ package config
 import (
 	"fmt"
 	"iter"
+	"regexp"
 	"strings"
+	"unicode/utf16"
 
 	"github.com/magiconair/properties"
 )
@@ -22,7 +24,7 @@ func parseProperties(data []byte) (values Values, conflicts []string, err error)
 	loader := properties.Loader{Encoding: properties.UTF8, DisableExpansion: true}
 	// The library would hide a repeated name, so it is given one entry at a time.
 	for number, line := range logicalLines(string(text)) {
-		entry, err := loader.LoadBytes([]byte(line + "\n"))
+		entry, err := loader.LoadBytes([]byte(joinSurrogates(line) + "\n"))
 		if err != nil {
 			return nil, nil, fmt.Errorf(`line %d is not NAME=VALUE, or has a broken \u escape `+
 				`(write a backslash as \\)`, number)
@@ -64,6 +66,20 @@ func logicalLines(text string) iter.Seq2[int, string] {
 			entry.Reset()
 		}
 	}
+}
+
+// surrogatePair also matches an escaped backslash, so that it cannot start in the middle of one.
+var surrogatePair = regexp.MustCompile(`\\\\|\\u[dD][89abAB][[:xdigit:]]{2}\\u[dD][c-fC-F][[:xdigit:]]{2}`)
+
+// joinSurrogates spells out the characters that Java escapes in two halves, which the library would not join.
+func joinSurrogates(line string) string {
+	return surrogatePair.ReplaceAllStringFunc(line, func(escape string) string {
+		var high, low rune
+		if _, err := fmt.Sscanf(escape, `\u%x\u%x`, &high, &low); err != nil {
+			return escape
+		}
+		return string(utf16.DecodeRune(high, low))
+	})
 }
 
 func trimUnescapedBlanks(line string) string {

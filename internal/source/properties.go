@@ -1,6 +1,7 @@
 package source
 
 import (
+	"cmp"
 	"strings"
 
 	"github.com/rowtide/rowtide/internal/config"
@@ -44,26 +45,19 @@ func (s *Selection) Properties() config.Group {
 	}}}
 }
 
-// parseKeyRules makes a rule of each column, because a key has its columns in the order in which they are listed.
 func parseKeyRules(text string) ([]KeyRule, error) {
 	var rules []KeyRule
 	for _, entry := range config.Split(text, ";") {
 		tableText, columnsText, _ := strings.Cut(entry, ":")
-		table, err := pattern.ParseList(tableText)
-		if err != nil {
+		table, tableErr := pattern.ParseList(tableText)
+		columns, columnsErr := pattern.ParseList(columnsText)
+		if err := cmp.Or(tableErr, columnsErr); err != nil {
 			return nil, err
 		}
-		columns := config.Split(columnsText, ",")
-		if table.Empty() || len(columns) == 0 || strings.Contains(columnsText, ":") {
+		if table.Empty() || columns.Empty() || strings.Contains(columnsText, ":") {
 			return nil, config.ErrInvalid
 		}
-		for _, columnText := range columns {
-			column, err := pattern.ParseList(columnText)
-			if err != nil {
-				return nil, err
-			}
-			rules = append(rules, KeyRule{Table: table, Columns: column})
-		}
+		rules = append(rules, KeyRule{Table: table, Columns: columns})
 	}
 	return rules, nil
 }
