@@ -2,10 +2,12 @@ package change
 
 import (
 	"bytes"
+	"math"
 	"math/big"
 	"math/bits"
 	"slices"
 	"strconv"
+	"strings"
 )
 
 // Finite reports whether a Decimal is a number, rather than NaN or an infinity.
@@ -56,6 +58,45 @@ func BigUnscaled(unscaled []byte) *big.Int {
 		number.Sub(number, new(big.Int).Lsh(big.NewInt(1), uint(8*len(unscaled))))
 	}
 	return number
+}
+
+// AppendParsed appends the Bytes of the Decimal that text spells with an optional minus, digits and a point.
+func AppendParsed(dst, text []byte) (grown []byte, scale int, valid bool) {
+	unsigned, negative := bytes.CutPrefix(text, []byte("-"))
+	var size uint64
+	overflow := false
+	for i, character := range unsigned {
+		switch digit := uint64(character - '0'); {
+		case digit <= 9:
+			overflow = overflow || size > math.MaxInt64/10
+			size = size*10 + digit
+		case character == '.' && scale == 0 && i+1 < len(unsigned):
+			scale = len(unsigned) - 1 - i
+		default:
+			return dst, 0, false
+		}
+	}
+	switch {
+	case overflow || size > math.MaxInt64:
+		number, _ := new(big.Int).SetString(strings.Replace(string(text), ".", "", 1), 10)
+		return AppendBigUnscaled(dst, number), scale, true
+	case negative:
+		return AppendUnscaled(dst, -int64(size)), scale, true
+	default:
+		return AppendUnscaled(dst, int64(size)), scale, len(unsigned) > 0
+	}
+}
+
+// AppendRescaled appends the Bytes of a finite Decimal at another scale, unless that would drop a digit other than 0.
+func AppendRescaled(dst []byte, decimal Value, scale int) (grown []byte, exact bool) {
+	var buffer [32]byte
+	shifted := AppendDecimal(buffer[:0], Value{Bytes: decimal.Bytes, Number: decimal.Number - int64(scale)})
+	whole, dropped, _ := bytes.Cut(shifted, []byte("."))
+	if len(bytes.TrimLeft(dropped, "0")) > 0 {
+		return dst, false
+	}
+	dst, _, _ = AppendParsed(dst, whole)
+	return dst, true
 }
 
 // AppendDecimal spells a Decimal with no exponent and with as many digits after the point as its scale.

@@ -33,7 +33,7 @@ type Column struct {
 // Declaration is a column's type in the source's own terms, such as NUMERIC with length 7 and scale 2.
 type Declaration struct {
 	Name     string
-	Length   int
+	Length   int // Negative for none.
 	Scale    int
 	HasScale bool
 }

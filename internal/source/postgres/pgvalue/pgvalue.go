@@ -1,13 +1,10 @@
 // Package pgvalue maps PostgreSQL's types to logical ones, and decodes their text form to the canonical one.
+//
+// COPY and the replication stream both send text, spelled by the same output functions under the same Session, so
+// one decoder serves both and a copied value cannot differ from a streamed one.
 package pgvalue
 
-import (
-	"context"
-
-	"github.com/jackc/pgx/v5"
-
-	"github.com/rowtide/rowtide/internal/change"
-)
+import "github.com/rowtide/rowtide/internal/change"
 
 // Settings holds the properties that change how values are read.
 type Settings struct {
@@ -16,10 +13,22 @@ type Settings struct {
 }
 
 // Session returns the settings that every connection needs for its text output to be what the decoders expect.
-func Session() map[string]string { panic("unwritten") }
+func Session() map[string]string {
+	return map[string]string{
+		"client_encoding":             "UTF8",
+		"DateStyle":                   "ISO, MDY",
+		"IntervalStyle":               "postgres",
+		"TimeZone":                    "UTC",
+		"bytea_output":                "hex",
+		"extra_float_digits":          "3",
+		"standard_conforming_strings": "on",
+		moneyLocale:                   "C",
+	}
+}
 
 // Decoder reads one value's text. It may use scratch, whose contents it may overwrite, and which it returns,
-// perhaps grown, for the next call. The value may borrow from both text and scratch.
+// perhaps grown, for the next call. The value may borrow from both text and scratch. A Decoder has no state, so
+// goroutines may share it.
 type Decoder func(text, scratch []byte) (value change.Value, grown []byte, err error)
 
 // Attribute is what PostgreSQL says about a column.
@@ -30,19 +39,4 @@ type Attribute struct {
 	NotNull  bool
 	Default  string // As pg_get_expr spells it, or "".
 	Identity bool   // GENERATED ... AS IDENTITY
-}
-
-// Types resolves the types of one database.
-type Types struct{}
-
-// NewTypes returns a resolver, which looks up what is not built in through conn.
-func NewTypes(conn *pgx.Conn, settings Settings) *Types { panic("unwritten") }
-
-// Forget drops what was looked up, because a type may have changed.
-func (t *Types) Forget() { panic("unwritten") }
-
-// Column describes an attribute and says how to decode it. The decoder is nil for a column that is left out. It is
-// safe for concurrent use.
-func (t *Types) Column(ctx context.Context, attribute Attribute) (change.Column, Decoder, error) {
-	panic("unwritten")
 }
