@@ -5,6 +5,12 @@
 // written, so going back to it stays possible.
 package cluster
 
+import (
+	"cmp"
+	"fmt"
+	"strings"
+)
+
 // Target is the state that a connector is meant to be in.
 type Target string
 
@@ -15,8 +21,16 @@ const (
 	Stopped Target = "STOPPED"
 )
 
-// Valid reports whether t is one of the targets.
-func (t Target) Valid() bool { return t == Running || t == Paused || t == Stopped }
+// ParseTarget reads an initial_state, in any letter case. None means Running.
+func ParseTarget(text string) (Target, error) {
+	target := cmp.Or(Target(strings.ToUpper(text)), Running)
+	if !target.valid() {
+		return "", fmt.Errorf("initial_state cannot be %q; it must be %s, %s or %s", text, Running, Paused, Stopped)
+	}
+	return target, nil
+}
+
+func (t Target) valid() bool { return t == Running || t == Paused || t == Stopped }
 
 // Connector is what an operator has asked for.
 type Connector struct {

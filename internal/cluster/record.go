@@ -97,7 +97,7 @@ func decode(rawKey, rawValue []byte) (key, *value, error) {
 		return k, nil, fmt.Errorf("it has format version %d and this release reads version %d; run the release that wrote it",
 			v.Version, formatVersion)
 	}
-	if k.Kind == connectorKind && !v.Target.Valid() {
+	if k.Kind == connectorKind && !v.Target.valid() {
 		return k, nil, fmt.Errorf("it has the unknown target state %q", v.Target)
 	}
 	return k, &v.value, nil

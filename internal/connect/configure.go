@@ -1,0 +1,146 @@
+package connect
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/rowtide/rowtide/internal/cluster"
+	"github.com/rowtide/rowtide/internal/config"
+	"github.com/rowtide/rowtide/internal/connector"
+)
+
+// NameProperty is the property that holds a connector's name.
+const NameProperty = "name"
+
+// Create validates and adds a connector.
+func (w *Worker) Create(ctx context.Context, name string, values config.Values, target cluster.Target) error {
+	return w.change(ctx, name, func(ctx context.Context) error {
+		if _, err := w.find(name); err == nil {
+			return refuse(ErrConflict, "Connector %s already exists", name)
+		}
+		return w.configure(ctx, newInstance(name, target), values)
+	})
+}
+
+// Put validates and replaces a connector's config. If there is no such connector, it adds one.
+func (w *Worker) Put(ctx context.Context, name string, values config.Values) (created bool, err error) {
+	err = w.change(ctx, name, func(ctx context.Context) error {
+		current, missing := w.find(name)
+		if created = missing != nil; created {
+			current = newInstance(name, cluster.Running)
+		}
+		return w.configure(ctx, current, values)
+	})
+	return created, err
+}
+
+// Patch sets some of a connector's properties and removes others.
+func (w *Worker) Patch(ctx context.Context, name string, set config.Values, remove []string) error {
+	return w.changeExisting(ctx, name, func(ctx context.Context, current instance) error {
+		// Secrets go through the mask, so a patch that names another host cannot take them along.
+		values := connector.Masked(current.Config)
+		maps.Copy(values, set)
+		for _, property := range remove {
+			delete(values, property)
+		}
+		return w.configure(ctx, current, values)
+	})
+}
+
+// Validate checks a config, and changes nothing. Masks stand for the secrets of the connector that it names.
+func (w *Worker) Validate(ctx context.Context, values config.Values) (config.Report, error) {
+	current, _ := w.find(values[NameProperty]) // Without a connector, no mask stands for anything.
+	values, err := connector.Unmasked(values, current.Config)
+	if err != nil {
+		return config.Report{}, invalid(err.Error())
+	}
+	return w.runtime.Validate(ctx, values), nil
+}
+
+// Delete ends a connector's pipeline and forgets the connector. Its position stays, as in Connect.
+func (w *Worker) Delete(ctx context.Context, name string) error {
+	return w.changeExisting(ctx, name, func(_ context.Context, current instance) error {
+		if err := w.withKafka(func(ctx context.Context) error { return w.store.Delete(ctx, name) }); err != nil {
+			return err
+		}
+		current.task.end()
+		w.release(current)
+		w.mutex.Lock()
+		delete(w.connectors, name)
+		w.mutex.Unlock()
+		w.log.Info("connector deleted", "connector", name)
+		// Only now can the pipeline add no more topics.
+		return w.withKafka(func(ctx context.Context) error { return w.topics.reset(ctx, name) })
+	})
+}
+
+func newInstance(name string, target cluster.Target) instance {
+	return instance{Connector: cluster.Connector{Name: name, Target: target}}
+}
+
+func (w *Worker) configure(ctx context.Context, current instance, submitted config.Values) error {
+	if err := checkName(current.Name, submitted); err != nil {
+		return err
+	}
+	values, err := connector.Unmasked(submitted, current.Config)
+	if err != nil {
+		return invalid(err.Error())
+	}
+	values[NameProperty] = current.Name
+	// Tools apply the same config again and again, and each restart would begin a snapshot anew.
+	if maps.Equal(values, current.Config) && !current.task.failed() {
+		return nil
+	}
+
+	next := current
+	next.Config = values
+	if err := w.reserve(next.Name, claimOf(values)); err != nil {
+		return err
+	}
+	if err := w.requireValid(ctx, values); err != nil {
+		return err
+	}
+	return w.replace(next, "connector configured")
+}
+
+func checkName(name string, values config.Values) error {
+	if inConfig, found := values[NameProperty]; found && strings.TrimSpace(inConfig) != name {
+		return refuse(ErrInvalid, "Connector name configuration (%s) doesn't match connector name in the URL (%s)",
+			inConfig, name)
+	}
+	// No URL could address a connector named by dots alone.
+	if name == "" || name == "." || name == ".." || name != strings.TrimSpace(name) ||
+		!utf8.ValidString(name) || strings.ContainsFunc(name, unicode.IsControl) {
+		return invalid(fmt.Sprintf(`name is %q; it must be text without control characters or surrounding spaces, `+
+			`and not empty, "." or ".."`, name))
+	}
+	return nil
+}
+
+func (w *Worker) requireValid(ctx context.Context, values config.Values) error {
+	report := w.runtime.Validate(ctx, values)
+	for _, warning := range report.Warnings {
+		w.log.Warn(warning, "connector", values[NameProperty])
+	}
+	var problems []string
+	for _, problem := range report.Problems {
+		if strings.Contains(problem.Message, problem.Property) {
+			problems = append(problems, problem.Message)
+		} else {
+			problems = append(problems, problem.Property+": "+problem.Message)
+		}
+	}
+	if len(problems) > 0 {
+		return invalid(problems...)
+	}
+	return nil
+}
+
+func invalid(problems ...string) error {
+	return refuse(ErrInvalid, "Connector configuration is invalid and contains the following %d error(s):\n%s",
+		len(problems), strings.Join(problems, "\n"))
+}

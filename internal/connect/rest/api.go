@@ -1,0 +1,153 @@
+// Package rest is Kafka Connect's REST API, for one worker.
+package rest
+
+import (
+	"errors"
+	"maps"
+	"net/http"
+	"net/url"
+	"path"
+	"slices"
+	"strings"
+	"sync/atomic"
+
+	"github.com/rowtide/rowtide/internal/connect"
+	"github.com/rowtide/rowtide/internal/connect/logging"
+)
+
+// Settings configure an API.
+type Settings struct {
+	// WorkerID is the worker's host and port, as statuses show it.
+	WorkerID string
+	// Version and Commit identify this build of Rowtide.
+	Version, Commit string
+	// Exposed admits requests for any host name, not only those of loopback.
+	Exposed bool
+	// EchoSecrets leaves the secrets in configs unmasked.
+	EchoSecrets bool
+	// WithoutAdmin removes the calls under /admin.
+	WithoutAdmin bool
+	Loggers      *logging.Loggers
+}
+
+// API is the HTTP handler. Until Ready is called, it answers most calls with 503.
+type API struct {
+	http.Handler
+	Settings
+	routes  *http.ServeMux
+	delay   atomic.Pointer[error]
+	backend atomic.Pointer[backend]
+}
+
+// backend holds the calls that need a worker.
+type backend struct {
+	Settings
+	worker    *connect.Worker
+	clusterID string
+}
+
+// New returns an API whose worker is still starting.
+func New(settings Settings) *API {
+	a := &API{Settings: settings, routes: http.NewServeMux()}
+	a.Handler = RefuseWebPages(http.HandlerFunc(a.dispatch), settings.Exposed)
+	a.Delayed(errors.New("connecting to Kafka"))
+
+	a.route("/health", methods{"GET": a.health})
+	a.route("/connector-plugins", methods{"GET": listPlugins})
+	a.route("/connector-plugins/{plugin}/config", methods{"GET": describePlugin})
+	if !settings.WithoutAdmin {
+		a.route("/admin/loggers", methods{"GET": a.listLoggers})
+		a.route("/admin/loggers/{logger}", methods{"GET": a.getLogger, "PUT": a.setLogger})
+	}
+	for pattern, calls := range backendRoutes {
+		bound := methods{}
+		for method, call := range calls {
+			bound[method] = a.onceReady(call)
+		}
+		a.route(pattern, bound)
+	}
+	a.routes.HandleFunc("/", func(writer http.ResponseWriter, _ *http.Request) {
+		errorReply(plainFailure(http.StatusNotFound)).send(writer)
+	})
+	return a
+}
+
+var backendRoutes = map[string]map[string]func(*backend, *http.Request) (reply, error){
+	"/{$}": {"GET": (*backend).identify},
+
+	"/connector-plugins/{plugin}/config/validate": {"PUT": (*backend).validate},
+
+	"/connectors":        {"GET": (*backend).listConnectors, "POST": (*backend).createConnector},
+	"/connectors/{name}": {"GET": (*backend).getConnector, "DELETE": (*backend).deleteConnector},
+	"/connectors/{name}/config": {
+		"GET": (*backend).getConfig, "PUT": (*backend).putConfig, "PATCH": (*backend).patchConfig,
+	},
+	"/connectors/{name}/status":               {"GET": (*backend).getStatus},
+	"/connectors/{name}/pause":                {"PUT": (*backend).pause},
+	"/connectors/{name}/stop":                 {"PUT": (*backend).stop},
+	"/connectors/{name}/resume":               {"PUT": (*backend).resume},
+	"/connectors/{name}/restart":              {"POST": (*backend).restart},
+	"/connectors/{name}/tasks":                {"GET": (*backend).listTasks},
+	"/connectors/{name}/tasks/{task}/status":  {"GET": (*backend).getTaskStatus},
+	"/connectors/{name}/tasks/{task}/restart": {"POST": (*backend).restartTask},
+	"/connectors/{name}/topics":               {"GET": (*backend).listTopics},
+	"/connectors/{name}/topics/reset":         {"PUT": (*backend).resetTopics},
+	"/connectors/{name}/offsets": {
+		"GET": (*backend).listOffsets, "PATCH": (*backend).alterOffsets, "DELETE": (*backend).resetOffsets,
+	},
+}
+
+// Delayed says why the worker has not started yet.
+func (a *API) Delayed(cause error) { a.delay.Store(&cause) }
+
+// Ready hands over the worker, and the id of its Kafka cluster.
+func (a *API) Ready(worker *connect.Worker, clusterID string) {
+	a.backend.Store(&backend{a.Settings, worker, clusterID})
+}
+
+func (a *API) dispatch(writer http.ResponseWriter, request *http.Request) {
+	// Connect ignores a trailing or doubled slash, where ServeMux would refuse or redirect. The escaped path keeps a
+	// slash within a connector's name apart from those.
+	request = request.Clone(request.Context())
+	request.URL.RawPath = path.Clean("/" + request.URL.EscapedPath())
+	request.URL.Path, _ = url.PathUnescape(request.URL.RawPath) // EscapedPath is well formed.
+	a.routes.ServeHTTP(writer, request)
+}
+
+type (
+	handler func(*http.Request) (reply, error)
+	methods map[string]handler
+)
+
+// route picks the method itself, because ServeMux refuses one in plain text.
+func (a *API) route(pattern string, handlers methods) {
+	if get, found := handlers[http.MethodGet]; found {
+		handlers[http.MethodHead] = get
+	}
+	allowed := strings.Join(slices.Sorted(maps.Keys(handlers)), ", ")
+	a.routes.HandleFunc(pattern, func(writer http.ResponseWriter, request *http.Request) {
+		handle, found := handlers[request.Method]
+		if !found {
+			writer.Header().Set("Allow", allowed)
+			errorReply(plainFailure(http.StatusMethodNotAllowed)).send(writer)
+			return
+		}
+		answer, err := handle(request)
+		if err != nil {
+			answer = errorReply(err)
+		}
+		answer.send(writer)
+	})
+}
+
+func (a *API) onceReady(call func(*backend, *http.Request) (reply, error)) handler {
+	return func(request *http.Request) (reply, error) {
+		ready := a.backend.Load()
+		if ready == nil {
+			return reply{}, failure{http.StatusServiceUnavailable, a.starting()}
+		}
+		return call(ready, request)
+	}
+}
+
+func (a *API) starting() string { return "Worker is still starting up: " + (*a.delay.Load()).Error() }

@@ -1,0 +1,175 @@
+// Package server makes a running worker out of a worker's file: it opens the REST API, waits for Kafka, takes over the
+// stored connectors and runs them.
+package server
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/rowtide/rowtide/internal/cluster"
+	"github.com/rowtide/rowtide/internal/config"
+	"github.com/rowtide/rowtide/internal/connect"
+	"github.com/rowtide/rowtide/internal/connect/logging"
+	"github.com/rowtide/rowtide/internal/connect/rest"
+	"github.com/rowtide/rowtide/internal/connector"
+)
+
+// Limits on slow clients. A reply has time for a validation, a write to Kafka and a pipeline's end.
+const (
+	headerTimeout  = 10 * time.Second
+	requestTimeout = 30 * time.Second
+	replyTimeout   = 90 * time.Second
+	idleTimeout    = 2 * time.Minute
+	maxHeaderBytes = 64 << 10
+
+	// lastRepliesTimeout is how long a shutdown waits for replies that are under way.
+	lastRepliesTimeout = time.Second
+)
+
+// Options describe a worker.
+type Options struct {
+	// Worker is the content of the worker's file.
+	Worker config.Values
+	// Connectors are stored at start, over any that have their names.
+	Connectors []config.Document
+	Loggers    *logging.Loggers
+	// Version and Commit identify this build.
+	Version, Commit string
+}
+
+// Server is a worker whose API's ports are open.
+type Server struct {
+	settings
+	defaults *connector.Defaults
+	secrets  config.Secrets
+	declared []cluster.Connector
+
+	log     *slog.Logger
+	sockets []net.Listener
+	api     *rest.API
+}
+
+// Listen checks the configs, without connecting to anything, and opens the API's ports. Run must follow.
+func Listen(ctx context.Context, options Options) (*Server, error) {
+	s := &Server{log: options.Loggers.Named(connect.LoggerName)}
+	if err := s.configure(options.Worker); err != nil {
+		return nil, err
+	}
+	for _, document := range options.Connectors {
+		if err := s.declare(document); err != nil {
+			return nil, fmt.Errorf("connector %q is invalid:\n%w", document.Values[connect.NameProperty], err)
+		}
+	}
+	var err error
+	if s.sockets, err = listen(ctx, s.listeners); err != nil {
+		return nil, err
+	}
+	s.api = rest.New(rest.Settings{
+		WorkerID: s.workerID(s.sockets[0]), Version: options.Version, Commit: options.Commit,
+		Exposed: s.exposed, EchoSecrets: s.echoSecrets, WithoutAdmin: s.withoutAdmin, Loggers: options.Loggers,
+	})
+	return s, nil
+}
+
+func (s *Server) configure(values config.Values) error {
+	var report config.Report
+	s.defaults, report = connector.NewDefaults(values, s.properties()...)
+	if s.defaults.Client["bootstrap.servers"] == "" {
+		report.Reject("bootstrap.servers", "bootstrap.servers is required: give `rowtide serve` a worker file "+
+			"with a line such as bootstrap.servers=localhost:9092, or try `rowtide demo`, which needs no Kafka")
+	} else if len(report.Problems) == 0 {
+		report.Add(s.defaults.Client.Validate()...)
+	}
+	s.secrets, s.log = report.Secrets, report.Secrets.RedactLog(s.log)
+	for _, warning := range report.Warnings {
+		s.log.Warn(warning)
+	}
+	if err := report.Problems.Err(); err != nil {
+		return fmt.Errorf("the worker's config is invalid:\n%w", err)
+	}
+	return nil
+}
+
+func (s *Server) declare(document config.Document) error {
+	parsed, report := s.defaults.Parse(document.Values)
+	for _, warning := range report.Warnings {
+		s.log.Warn(warning, "connector", document.Values[connect.NameProperty])
+	}
+	target, err := cluster.ParseTarget(document.InitialState)
+	if err := errors.Join(report.Problems.Err(), err); err != nil {
+		return err
+	}
+	for _, other := range s.declared {
+		if other.Name == parsed.Name {
+			return errors.New("two files give that name")
+		}
+	}
+	s.declared = append(s.declared, cluster.Connector{Name: parsed.Name, Config: document.Values, Target: target})
+	return nil
+}
+
+// URL returns the root of the API at its first listener.
+func (s *Server) URL() string { return "http://" + s.sockets[0].Addr().String() }
+
+// Run serves until ctx ends, then stops every connector. An error says why the worker could not start or carry on.
+func (s *Server) Run(ctx context.Context) error {
+	web := &http.Server{
+		Handler: s.api, MaxHeaderBytes: maxHeaderBytes, ErrorLog: slog.NewLogLogger(s.log.Handler(), slog.LevelWarn),
+		ReadHeaderTimeout: headerTimeout, ReadTimeout: requestTimeout, WriteTimeout: replyTimeout, IdleTimeout: idleTimeout,
+	}
+	group, ctx := errgroup.WithContext(ctx)
+	for _, socket := range s.sockets {
+		group.Go(func() error {
+			if err := web.Serve(socket); !errors.Is(err, http.ErrServerClosed) {
+				return fmt.Errorf("serve the REST API: %w", err)
+			}
+			return nil
+		})
+	}
+	group.Go(func() error {
+		defer shutDown(ctx, web)
+		return s.work(ctx)
+	})
+	return s.secrets.RedactError(group.Wait())
+}
+
+func shutDown(ctx context.Context, web *http.Server) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), lastRepliesTimeout)
+	defer cancel()
+	if web.Shutdown(ctx) != nil {
+		_ = web.Close()
+	}
+}
+
+func (s *Server) work(ctx context.Context) error {
+	stored, err := s.awaitKafka(ctx)
+	if stored == nil {
+		return err
+	}
+	defer stored.store.Close()
+	worker := connect.Start(connect.KafkaRuntime{Defaults: s.defaults}, stored.store, stored.State, s.api.Loggers)
+	defer worker.Close()
+	s.api.Ready(worker, stored.clusterID)
+	s.log.Info("serving", "url", s.URL(), "connectors", len(stored.Connectors), "version", s.api.Version)
+
+	var hints sync.WaitGroup
+	defer hints.Wait()
+	hints.Go(func() { s.mentionJavaConnectors(ctx, worker.Names()) })
+
+	// A worker that exited here would be restarted by its supervisor, and take the connectors back.
+	if err := stored.store.Watch(ctx); err != nil {
+		s.log.Error("stopping every connector", "cause", err)
+		worker.Abdicate(err)
+		<-ctx.Done()
+	}
+	s.log.Info("shutting down")
+	return nil
+}

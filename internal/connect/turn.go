@@ -1,0 +1,106 @@
+package connect
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/rowtide/rowtide/internal/fault"
+)
+
+// turn is a change to one connector that is in progress.
+type turn struct {
+	over  chan struct{}
+	claim string // What the connector will claim if the change succeeds.
+}
+
+// change runs a function once no other change to the connector is in progress. Its context also ends with the worker.
+func (w *Worker) change(ctx context.Context, name string, apply func(context.Context) error) error {
+	if err := w.takeTurn(ctx, name); err != nil {
+		return err
+	}
+	defer w.endTurn(name)
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer context.AfterFunc(w.life, cancel)()
+	if err := apply(ctx); err != nil {
+		return cmp.Or(w.Err(), err)
+	}
+	return nil
+}
+
+// changeExisting is change for a connector that must exist.
+func (w *Worker) changeExisting(ctx context.Context, name string, apply func(context.Context, instance) error) error {
+	return w.change(ctx, name, func(ctx context.Context) error {
+		current, err := w.find(name)
+		if err != nil {
+			return err
+		}
+		return apply(ctx, current)
+	})
+}
+
+func (w *Worker) takeTurn(ctx context.Context, name string) error {
+	for {
+		w.mutex.Lock()
+		stopped := w.Err()
+		other, taken := w.turns[name]
+		if stopped == nil && !taken {
+			w.turns[name] = turn{over: make(chan struct{})}
+			w.goroutines.Add(1)
+		}
+		w.mutex.Unlock()
+		if stopped != nil || !taken {
+			return stopped
+		}
+		select {
+		case <-other.over:
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+}
+
+func (w *Worker) endTurn(name string) {
+	w.mutex.Lock()
+	defer w.mutex.Unlock()
+	close(w.turns[name].over)
+	delete(w.turns, name)
+	w.goroutines.Done()
+}
+
+// reserve holds a claim until the connector's turn ends, unless another connector has it or is about to.
+func (w *Worker) reserve(name, claim string) error {
+	w.mutex.Lock()
+	defer w.mutex.Unlock()
+	for other, current := range w.connectors {
+		if other != name && claimOf(current.Config) == claim {
+			return invalid(claimTaken(other, claim))
+		}
+	}
+	for other, pending := range w.turns {
+		if pending.claim == claim {
+			return invalid(claimTaken(other, claim))
+		}
+	}
+	w.turns[name] = turn{w.turns[name].over, claim}
+	return nil
+}
+
+// withKafka bounds a call to Kafka. A client that hangs up does not interrupt it, which would leave a write in doubt.
+func (w *Worker) withKafka(call func(context.Context) error) error {
+	ctx, cancel := context.WithTimeout(w.life, patience)
+	defer cancel()
+	err := call(ctx)
+	switch {
+	case err == nil:
+		return nil
+	case fault.ClassOf(err) == fault.Fenced:
+		return refuse(ErrConflict, "%v", err)
+	case errors.Is(ctx.Err(), context.DeadlineExceeded):
+		return fmt.Errorf("no answer from Kafka within %v; repeat the request once it is back: %w", patience, err)
+	default:
+		return err
+	}
+}

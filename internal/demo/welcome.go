@@ -1,0 +1,45 @@
+package demo
+
+import (
+	"fmt"
+	"os/exec"
+	"path/filepath"
+	"strings"
+)
+
+// welcome says what is running, and what to try.
+func welcome(screen display, database *postgres, broker, api string) string {
+	var text strings.Builder
+	text.WriteString(screen.paint(bold, "Rowtide is streaming PostgreSQL into Kafka.") + " Ctrl-C removes it all.\n\n")
+	fmt.Fprintf(&text, "  PostgreSQL  %s\n  Kafka       %s\n  REST API    %s\n\n", database.url(databaseName), broker, api)
+
+	text.WriteString(screen.paint(bold, "Try these in another terminal:") + "\n")
+	suggest := func(purpose string, commands ...string) {
+		fmt.Fprintf(&text, "\n  %s\n", screen.paint(faint, "# "+purpose))
+		for _, command := range commands {
+			fmt.Fprintf(&text, "  %s\n", command)
+		}
+	}
+	connector := api + "/connectors/" + databaseName
+	suggest("Change a row, and watch it arrive below",
+		fmt.Sprintf(`%s %s -c "UPDATE users SET name = 'Ada Lovelace' WHERE id = 1"`, database.psql(), database.url(databaseName)))
+	suggest("Ask Kafka Connect's REST API", "curl "+connector+"/status", "curl "+connector+"/offsets")
+	suggest("Pause, wait a little, and see it catch up", "curl -X PUT "+connector+"/pause", "curl -X PUT "+connector+"/resume")
+	if onPath("kcat") {
+		suggest("Read the events themselves", "kcat -b "+broker+" -C -e -t demo.public.orders")
+	}
+	return text.String() + "\n"
+}
+
+// psql returns a command that runs psql, which is beside the server if it is not on PATH.
+func (p *postgres) psql() string {
+	if onPath("psql") {
+		return "psql"
+	}
+	return `"` + filepath.Join(p.programs, "psql") + `"`
+}
+
+func onPath(program string) bool {
+	_, err := exec.LookPath(program)
+	return err == nil
+}
