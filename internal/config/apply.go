@@ -62,11 +62,15 @@ func (a *application) warnUnknown(name string) {
 	if isComment(name) {
 		return
 	}
-	if nearest := a.index.nearest(name); nearest != "" {
-		a.Warn("%s is not a known property and is ignored; the nearest is %s", shown(name), nearest)
-		return
+	// The search is slow, and a file with this many warnings is not a matter of typing.
+	const mostSuggestions = 50
+	var suggestion string
+	if len(a.Warnings) < mostSuggestions {
+		if nearest := a.index.nearest(name); nearest != "" {
+			suggestion = "; the nearest is " + nearest
+		}
 	}
-	a.Warn("%s is not a known property and is ignored", shown(name))
+	a.Warn("%s is not a known property and is ignored%s", shown(name), suggestion)
 }
 
 func (a *application) apply(property *Property) {

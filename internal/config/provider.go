@@ -80,15 +80,21 @@ func (p *Providers) check(report *Report) {
 
 // resolve replaces the references in a value, and notes what they stood for.
 func (p Providers) resolve(text string, secrets *Secrets) (string, error) {
-	var failures []error
-	resolved := reference.ReplaceAllStringFunc(text, func(whole string) string {
-		parts := reference.FindStringSubmatch(whole)
-		value, err := p.lookUp(parts[1], parts[2], parts[3])
-		secrets.add(value, whole)
-		failures = append(failures, err)
+	// Each may stand for a whole file.
+	const mostReferences = 100
+	var failure error
+	resolved := reference.ReplaceAllStringFunc(text, func(whole string) (value string) {
+		if len(*secrets) >= mostReferences {
+			failure = fmt.Errorf("a config may hold at most %d references", mostReferences)
+		}
+		if failure == nil {
+			parts := reference.FindStringSubmatch(whole)
+			value, failure = p.lookUp(parts[1], parts[2], parts[3])
+			secrets.add(value, whole)
+		}
 		return value
 	})
-	return resolved, errors.Join(failures...)
+	return resolved, failure
 }
 
 func (p Providers) lookUp(name, path, key string) (string, error) {

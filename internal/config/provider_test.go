@@ -57,17 +57,18 @@ func TestReferencesResolve(t *testing.T) {
 func TestReferencesReachOnlyWhatTheWorkerAllows(t *testing.T) {
 	providers := secretFolder(t)
 	for written, cause := range map[string]string{
-		"${env:OTHER_LOGIN}":                  "allowlist.pattern",
-		"${env:APP_UNSET}":                    "is not set",
-		"${unlisted:APP_LOGIN}":               "is not enabled",
-		"${vault:a:b}":                        "cannot load",
-		"${file:allowed/login:login}":         "allowed.paths",
-		"${file:allowed/db.properties:other}": "has no property other",
-		"${dir:allowed-not:login}":            "allowed.paths",
-		"${dir:allowed/../allowed-not:login}": "allowed.paths",
-		"${dir:allowed:link}":                 "allowed.paths",
-		"${dir:allowed:../allowed-not/login}": "directly in it",
-		"${dir:.:allowed}":                    "not a regular file",
+		"${env:OTHER_LOGIN}":                    "allowlist.pattern",
+		strings.Repeat("${env:APP_LOGIN}", 101): "at most 100",
+		"${env:APP_UNSET}":                      "is not set",
+		"${unlisted:APP_LOGIN}":                 "is not enabled",
+		"${vault:a:b}":                          "cannot load",
+		"${file:allowed/login:login}":           "allowed.paths",
+		"${file:allowed/db.properties:other}":   "has no property other",
+		"${dir:allowed-not:login}":              "allowed.paths",
+		"${dir:allowed/../allowed-not:login}":   "allowed.paths",
+		"${dir:allowed:link}":                   "allowed.paths",
+		"${dir:allowed:../allowed-not/login}":   "directly in it",
+		"${dir:.:allowed}":                      "not a regular file",
 	} {
 		got, report := apply(Values{"host": "db", "login": written}, providers)
 		if message := messages(report)["login"]; !strings.Contains(message, cause) || got.Password != "" {

@@ -35,20 +35,25 @@ func CaseSensitive(sources ...string) (List, error) { return compile(sources, fl
 
 func compile(sources []string, initial flags) (List, error) {
 	var list List
+	room := longestTranslation
 	for _, source := range sources {
-		compiled, err := compileWhole(source, initial)
+		compiled, err := compileWhole(source, initial, &room)
 		if err != nil {
-			return List{}, fmt.Errorf("%s is not a usable regular expression: %w", source, err)
+			return List{}, fmt.Errorf("%.100s is not a usable regular expression: %w", source, err)
 		}
 		list.expressions = append(list.expressions, expression{source, compiled})
 	}
 	return list, nil
 }
 
-func compileWhole(source string, initial flags) (*regexp2.Regexp, error) {
+// compileWhole compiles an expression to match whole names, and takes the size of its translation out of room.
+func compileWhole(source string, initial flags, room *int) (*regexp2.Regexp, error) {
 	translated, err := translate(source, initial)
 	if err != nil {
 		return nil, err
+	}
+	if *room -= len(translated); *room < 0 {
+		return nil, errTooLong
 	}
 	compiled, err := regexp2.Compile(`\A(?:`+translated+`)\z`, regexp2.OptionMaintainCaptureOrder())
 	if err != nil {

@@ -92,7 +92,10 @@ func (s runeSet) String() string {
 	}
 	var class strings.Builder
 	for _, each := range s {
-		fmt.Fprintf(&class, `\x{%x}-\x{%x}`, each.first, each.last)
+		fmt.Fprintf(&class, `\x{%x}`, each.first)
+		if each.last > each.first {
+			fmt.Fprintf(&class, `-\x{%x}`, each.last)
+		}
 	}
 	return "[" + class.String() + "]"
 }

@@ -9,9 +9,10 @@ import (
 )
 
 const (
-	deepestNesting = 100
-	// longestTranslation bounds the work that one expression can ask for, since \p{L} alone spells out to 10 KB.
-	longestTranslation = 1 << 20
+	deepestNesting    = 100
+	longestExpression = 1 << 16
+	// longestTranslation bounds the work that a list can ask for, since \p{L} alone spells out to 10 KB.
+	longestTranslation = 1 << 24
 
 	// lineEnd is Java's "$": the end, or just before a final line break.
 	lineEnd = `(?=(?:\r\n|(?<!\r)\n|[\r\u0085\u2028\u2029])?\z)`
@@ -19,6 +20,7 @@ const (
 
 var (
 	errTooDeep = errors.New("it is nested too deeply")
+	errTooLong = errors.New("it, or its list, is too long")
 
 	lineBreaks = spans("\n\n\r\r\u0085\u0085\u2028\u2029")
 	anchors    = map[string]string{"^": `(?:\A)`, `\A`: `(?:\A)`, `\z`: `(?:\z)`, "$": lineEnd, `\Z`: lineEnd}
@@ -45,6 +47,9 @@ type translator struct {
 }
 
 func translate(source string, initial flags) (string, error) {
+	if len(source) > longestExpression {
+		return "", errTooLong
+	}
 	t := translator{rest: escapeOrQuote.ReplaceAllStringFunc(source, unquote), flags: initial}
 	if err := t.sequence(0); err != nil {
 		return "", err
@@ -82,7 +87,7 @@ func (t *translator) sequence(depth int) error {
 			return err
 		}
 		if t.out.Len() > longestTranslation {
-			return errors.New("it is too long")
+			return errTooLong
 		}
 		if t.out.Len() == before {
 			continue // Flags alone, which cannot be repeated.
