@@ -46,3 +46,12 @@ func (t *Task) Run(ctx context.Context) error { return t.secrets.RedactError(t.p
 
 // Close follows Run when the connector was stopped or deleted on purpose. It may drop the replication slot.
 func (t *Task) Close(ctx context.Context) error { return t.secrets.RedactError(t.source.Close(ctx)) }
+
+// Warnings returns what an operator should know about the running task.
+func (t *Task) Warnings() []string {
+	warnings := t.source.Warnings()
+	for i, warning := range warnings {
+		warnings[i] = t.secrets.Redact(warning)
+	}
+	return warnings
+}

@@ -11,8 +11,6 @@ import (
 	"log/slog"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/rowtide/rowtide/internal/change"
 	"github.com/rowtide/rowtide/internal/fault"
 	"github.com/rowtide/rowtide/internal/sink"
@@ -81,7 +79,7 @@ func (p *Pipeline) attempt(ctx context.Context, flowing func()) error {
 	defer context.AfterFunc(ctx, func() { time.AfterFunc(stopGrace, cancelSink) })()
 
 	batches := change.NewQueue(queueLength)
-	group, sourceCtx := errgroup.WithContext(ctx)
+	group, sourceCtx := fault.NewGroup(ctx)
 	var sourceErr error
 	group.Go(func() error {
 		// What the source sent before it failed is sound, and is still delivered.

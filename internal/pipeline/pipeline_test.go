@@ -34,6 +34,8 @@ func number(checkpoint change.Checkpoint) int64 {
 
 func (*counter) Check(context.Context) (fault.Problems, error) { return nil, nil }
 
+func (*counter) Warnings() []string { return nil }
+
 func (c *counter) Acknowledge(checkpoint change.Checkpoint) { c.acked.Store(number(checkpoint)) }
 
 func (c *counter) Read(ctx context.Context, after change.Checkpoint, out source.Output) error {

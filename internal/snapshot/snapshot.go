@@ -9,9 +9,8 @@ import (
 	"context"
 	"iter"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/rowtide/rowtide/internal/change"
+	"github.com/rowtide/rowtide/internal/fault"
 	"github.com/rowtide/rowtide/internal/source"
 )
 
@@ -41,7 +40,7 @@ type job[Range any] struct {
 
 // Run copies every range. It always ends with a batch that carries After.
 func (s Snapshot[Range]) Run(ctx context.Context, out source.Output) error {
-	group, ctx := errgroup.WithContext(ctx)
+	group, ctx := fault.NewGroup(ctx)
 	jobs := make(chan job[Range])
 	buffers := make(chan *change.Queue, len(s.Readers))
 

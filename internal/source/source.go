@@ -20,6 +20,8 @@ type Source interface {
 	// Acknowledge says that a checkpoint is stored, so the log before it may be discarded. It is called
 	// concurrently with Read and does not block.
 	Acknowledge(change.Checkpoint)
+	// Warnings returns what an operator should know, although changes flow. It is safe for concurrent use.
+	Warnings() []string
 }
 
 // Output is where a source puts its changes.

@@ -92,7 +92,7 @@ func (s *session) locate(ctx context.Context, sender *pgconn.PgConn, slot *slot)
 		if mode != SnapshotWhenNeeded && (!s.settings.Slot.DropOnStop || slot != nil) {
 			return nil, s.historyLost("%s", gap)
 		}
-		s.log.Warn("carrying on across a gap, as the config asks", "gap", gap)
+		s.noteEvent("the connector carried on across a gap, as its config asks: " + gap)
 		s.at = position{snapshotDue: s.at.snapshotDue || mode == SnapshotWhenNeeded}
 		s.stored.Store(&position{})
 	} else if !s.at.stored() {
@@ -135,6 +135,11 @@ func (s *session) publish(ctx context.Context, review *review) error {
 		s.log.Info("preparing the database", "sql", statement)
 		if _, err := s.conn.Exec(ctx, statement); err != nil {
 			return fmt.Errorf("running %s: %w", statement, changedMeanwhile(err))
+		}
+	}
+	if s.at.stored() {
+		for _, table := range review.joining {
+			s.noteEvent(fmt.Sprintf("table %s joined the publication at %s, and its history starts there", table, time.Now().UTC().Format(time.RFC3339)))
 		}
 	}
 	return nil

@@ -38,6 +38,7 @@ type Source struct {
 	progress chan struct{}
 	// snapshotBegun keeps snapshot.mode=always from starting another snapshot after each outage.
 	snapshotBegun atomic.Bool
+	warnings      warnings
 }
 
 // New returns a source. It connects when it is used.

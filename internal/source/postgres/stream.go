@@ -10,7 +10,6 @@ import (
 	"github.com/jackc/pglogrepl"
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgproto3"
-	"golang.org/x/sync/errgroup"
 
 	"github.com/rowtide/rowtide/internal/fault"
 )
@@ -39,7 +38,7 @@ func (s *session) stream(ctx context.Context, sender *pgconn.PgConn, until LSN) 
 	s.log.Info("streaming", "slot", s.settings.Slot.Name, "lsn", s.at.commit)
 
 	stream := &stream{decoder: newDecoder(s, until), sender: sender, replyWanted: make(chan struct{}, 1)}
-	group, streaming := errgroup.WithContext(ctx)
+	group, streaming := fault.NewGroup(ctx)
 	defer context.AfterFunc(streaming, func() { _ = sender.Conn().Close() })()
 	group.Go(func() error { return stream.report(streaming) })
 	group.Go(func() error { return stream.receive(streaming, ctx) })

@@ -23,9 +23,8 @@ var errTablesChanged = errors.New("the captured tables have changed")
 type watcher struct {
 	*session
 	fingerprint string
-	// published holds the captured tables that the publication sent at the last look, and reported what was logged.
+	// published holds the captured tables that the publication sent at the last look.
 	published map[uint32]bool
-	reported  map[string]bool
 }
 
 // watch runs until it finds a reason to end the stream. It also runs the heartbeat query.
@@ -36,7 +35,7 @@ func (s *session) watch(ctx context.Context) error {
 	}
 	defer own.close()
 	own.at = position{commit: 1} // Any stored position: the connector is established.
-	w := &watcher{session: own, reported: map[string]bool{}}
+	w := &watcher{session: own}
 
 	looks := time.NewTicker(watchInterval)
 	defer looks.Stop()
@@ -93,12 +92,7 @@ func (w *watcher) look(ctx context.Context) error {
 	if len(review.blockers) > 0 || len(review.statements) > 0 {
 		return errTablesChanged
 	}
-	for _, notice := range review.notices() {
-		if !w.reported[notice] {
-			w.reported[notice] = true
-			w.log.Warn(notice)
-		}
-	}
+	w.setFindings(review.notices())
 	return nil
 }
 
