@@ -7,6 +7,8 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"unicode"
+	"unicode/utf8"
 )
 
 // Apply parses a config into the settings that the declarations are bound to, and reports every problem at once.
@@ -87,7 +89,7 @@ func (a *application) apply(property *Property) {
 		}
 		a.store(property, chosen, property.Name)
 	case property.Required:
-		a.Reject(property.Name, "%s is required. %s", property.Name, property.Help)
+		a.Reject(property.Name, "%s is required: %s", property.Name, lowerFirst(property.Help))
 	case property.Default != "" && property.Value.status != refused:
 		if err := property.Value.store(nil, property.Default); err != nil {
 			a.Reject(property.Name, "the default of %s is unusable: %v", property.Name, err)
@@ -156,4 +158,9 @@ func complaint(property *Property, name, written string, resolved bool, detail e
 		message += ": " + clip(detail.Error())
 	}
 	return message + "; it must be " + cmp.Or(property.Value.allowed, "something else")
+}
+
+func lowerFirst(sentence string) string {
+	first, size := utf8.DecodeRuneInString(sentence)
+	return string(unicode.ToLower(first)) + sentence[size:]
 }

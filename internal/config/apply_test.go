@@ -23,7 +23,7 @@ type sample struct {
 func (s *sample) properties() Declarations {
 	modes := OneOf("fast", "safe", "loose").Also("safe", "careful").Refusing("it needs Java", "custom").Unheeded("nothing is loose", "loose")
 	return Declarations{{Title: "Sample", Properties: []Property{
-		{Name: "host", OldNames: []string{"server"}, Required: true, Value: Text.Into(&s.Host), Help: "It names the server."},
+		{Name: "host", OldNames: []string{"server"}, Required: true, Value: Text.Into(&s.Host), Help: "The server."},
 		{Name: "port", Default: "5432", Value: Between[uint16](1, 65535).Into(&s.Port), Help: "The port."},
 		{Name: "login", Value: Password.Into(&s.Password), Help: "The password."},
 		{Name: "mode", Default: "fast", Value: modes.Into(&s.Mode), Help: "The mode."},
@@ -88,7 +88,7 @@ func TestEveryProblemIsReportedAtOnce(t *testing.T) {
 		"channels": "kafka", "client.heap": "big", "hash.with.salt.pepper": "(",
 	}, Providers{})
 	equal(t, messages(report), map[string]string{
-		"host":         "host is required. It names the server.",
+		"host":         "host is required: the server.",
 		"port":         `port cannot be "65536"; it must be a whole number from 1 to 65535`,
 		"mode":         `mode cannot be "custom": it needs Java; it must be fast, safe or loose`,
 		"verbose":      `verbose cannot be "yes"; it must be true or false`,
@@ -150,7 +150,7 @@ func TestValidationHasConnectsShapeAndNoSecret(t *testing.T) {
 func TestReferenceSaysWhatBecomesOfEachProperty(t *testing.T) {
 	page := new(sample).properties().Reference()
 	for _, want := range []string{
-		"| `host` | required | It names the server. Also read as `server`. |",
+		"| `host` | required | The server. Also read as `server`. |",
 		"| `mode` | `fast` | The mode. Values: `fast`, `safe` or `loose`. Refuses `custom`: it needs Java. Warns about `loose`",
 		"### Accepted without effect\n\n| Property | Default | Description |\n|---|---|---|\n| `client.heap` |",
 		"### Refused\n\n| Property | Default | Description |\n|---|---|---|\n| `channels` | `source` |",

@@ -58,6 +58,8 @@ func parse(data []byte) (Document, error) {
 	switch {
 	case err != nil:
 		return Document{}, err
+	case holdsJSON(values):
+		return Document{}, errors.New("it holds JSON after other text, such as a comment or a code fence; remove that text")
 	case len(values) == 0:
 		return Document{}, errors.New("it sets no property")
 	case len(conflicts) > 0 && values["connector.class"] != "":
@@ -69,6 +71,15 @@ func parse(data []byte) (Document, error) {
 		conflicts[i] += "; the later one counts"
 	}
 	return Document{Values: values, Warnings: conflicts}, nil
+}
+
+func holdsJSON(values Values) bool {
+	for name := range values {
+		if strings.HasPrefix(name, "{") {
+			return true
+		}
+	}
+	return false
 }
 
 // ReadRegularFile reads a small file that a config names. It refuses a pipe or a device, which could block for ever.

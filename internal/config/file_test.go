@@ -78,6 +78,7 @@ func TestUnreadableFilesNameTheCause(t *testing.T) {
 		`{"config": {}, "table.include.list": 1}`: "move it inside",
 		strings.Repeat("[", 20000):                "nested too deeply",
 		strings.Repeat(" ", MaxSize+1):            "larger than the limit",
+		"// orders\n{\n\"a\": 1}":                 "JSON after other text",
 		"a=caf\xe9":                               "not UTF-8",
 		"a\x00=\x00b\x00":                         "not UTF-8",
 		"a=1\nb=c:\\users\\hunter2":               "line 2",

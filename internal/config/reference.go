@@ -47,8 +47,8 @@ func (p *Property) row() string {
 			sentences = append(sentences, "Takes "+p.Value.allowed+".")
 		}
 	}
-	for _, refusal := range p.Value.refusals {
-		sentences = append(sentences, "Refuses "+codeAlternatives(refusal.values)+": "+refusal.reason+".")
+	for _, exception := range p.Value.refusals {
+		sentences = append(sentences, "Refuses "+codeAlternatives(exception.values)+": "+exception.reason+".")
 	}
 	for _, exception := range p.Value.unheeded {
 		sentences = append(sentences, "Warns about "+codeAlternatives(exception.values)+": "+exception.reason+".")

@@ -34,10 +34,10 @@ func (c *Connector) commonProperties() config.Group {
 	return config.Group{Title: "Common", Properties: []config.Property{{
 		Name: "name", Required: true,
 		Value: config.Matching(`\P{Cc}+`, "text with no control characters").Into(&c.Name),
-		Help:  "It identifies the connector and its stored position.",
+		Help:  "The name of the connector, under which its position is stored.",
 	}, {
 		Name: classProperty, Required: true, Value: config.Text.Checked(),
-		Help: "It says what kind of connector this is. The class's package may be left out.",
+		Help: "The kind of connector. The class's package may be left out.",
 	}, {
 		Name: "exactly.once.support", Default: "requested", Value: support.Into(&needsExactlyOnce),
 		Help: "`required` refuses to run on a worker whose `exactly.once.source.support` is `disabled`.",

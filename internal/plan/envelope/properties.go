@@ -23,7 +23,7 @@ func (t *Topics) properties() config.Group {
 	return config.Group{Title: "Topic names", Properties: []config.Property{{
 		Name: "topic.prefix", OldNames: []string{"database.server.name"}, Required: true,
 		Value: config.TopicName.Into(&t.Prefix),
-		Help:  "It starts the name of each topic, and identifies the connector's stored position.",
+		Help:  "The start of each topic's name, which also identifies the connector's stored position.",
 	}, {
 		Name: "topic.naming.strategy", Default: "io.debezium.schema.SchemaTopicNamingStrategy",
 		Value: strategies.Then(func(chosen strategy) { t.ByDatabase, t.Unicode = chosen.byDatabase, chosen.unicode }),

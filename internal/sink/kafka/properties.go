@@ -5,6 +5,7 @@ import (
 	"maps"
 	"math"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/rowtide/rowtide/internal/broker"
@@ -14,9 +15,19 @@ import (
 
 // The parsers of a topic's shape.
 var (
-	PartitionCount    = config.Between[int32](broker.Default, math.MaxInt32).Refusing("-1 is the broker's default", "0")
-	ReplicationFactor = config.Between[int16](broker.Default, math.MaxInt16).Refusing("-1 is the broker's default", "0")
+	PartitionCount    = countOrDefault[int32](math.MaxInt32)
+	ReplicationFactor = countOrDefault[int16](math.MaxInt16)
 )
+
+func countOrDefault[T int16 | int32](most int) config.Parser[T] {
+	return config.NewParser(config.TypeInt, "a positive number, or -1 for the broker's default", func(text string) (T, error) {
+		count, err := strconv.Atoi(text)
+		if err != nil || count > most || count < 1 && count != broker.Default {
+			return 0, config.ErrInvalid
+		}
+		return T(count), nil
+	})
+}
 
 const defaultGroup = "default"
 

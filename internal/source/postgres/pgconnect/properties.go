@@ -31,20 +31,20 @@ func (s *settings) loginProperties() []config.Property {
 	servers := config.NewParser(config.TypeString, "a host's name or address, or several with commas between", parseServers)
 	return []config.Property{{
 		Name: "database.hostname", Required: true, Value: servers.Into(&s.servers),
-		Help: "It names the PostgreSQL server. Several, each as `host` or `host:port`, are tried in order.",
+		Help: "The PostgreSQL server. Several are tried in order, and each may have a port of its own.",
 	}, {
 		Name: "database.port", Default: "5432", Importance: config.High,
 		Value: config.Between[uint16](1, 65535).Into(&s.port),
 		Help:  "The server's port.",
 	}, {
 		Name: "database.user", Required: true, Value: config.Text.Into(&s.user),
-		Help: "It names a role that may replicate, and read the captured tables.",
+		Help: "A role that may replicate, and read the captured tables.",
 	}, {
 		Name: "database.password", Value: config.Password.OrEmpty().Into(&s.password), Importance: config.High,
 		Help: "The role's password.",
 	}, {
 		Name: "database.dbname", Required: true, Value: config.Text.Into(&s.database),
-		Help: "It names the database to capture.",
+		Help: "The database to capture.",
 	}}
 }
 
