@@ -5,8 +5,9 @@ import (
 	"crypto/tls"
 	"errors"
 	"fmt"
-	"net"
+	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -33,6 +34,10 @@ var passing = []*kerr.Error{
 	kerr.OperationNotAttempted, kerr.OutOfOrderSequenceNumber, kerr.RebootstrapRequired, kerr.TransactionAbortable,
 	kerr.TransactionCoordinatorFenced, kerr.UnknownProducerID, kerr.UnknownServerError,
 }
+
+// refusedHandshake matches the TLS alerts that are about us, for which crypto/tls exports no type. A broker that is
+// shutting down may send others.
+var refusedHandshake = regexp.MustCompile(`remote error: tls: .*(certificate|handshake failure|protocol version)`)
 
 // classified marks an error that Classify has already explained.
 type classified struct{ error }
@@ -71,9 +76,11 @@ func diagnose(err error) (class fault.Class, remedy string) {
 	if _, found := errors.AsType[tls.RecordHeaderError](err); found {
 		return fault.Operator, "the listener does not use TLS: check security.protocol"
 	}
-	// This is how crypto/tls reports the other side's alert.
-	if operation, found := errors.AsType[*net.OpError](err); found && operation.Op == "remote error" {
+	if refusedHandshake.MatchString(err.Error()) {
 		return fault.Operator, "the broker refused the TLS handshake: check ssl.keystore.location and ssl.enabled.protocols"
+	}
+	if strings.Contains(err.Error(), "appear to be a tls alert") {
+		return fault.Operator, "the listener uses TLS: check security.protocol"
 	}
 	// A broker that is going down hangs up just as one that wants another protocol does.
 	if _, found := errors.AsType[*kgo.ErrFirstReadEOF](err); found {

@@ -117,9 +117,7 @@ func TestOutageSurfacesAndPasses(t *testing.T) {
 			start := time.Now()
 			close(begun)
 			for range blocked {
-				err := <-failures
-				t.Log(time.Since(start), err)
-				expectFault(t, err, fault.Transient)
+				expectFault(t, <-failures, fault.Transient)
 			}
 			if waited := time.Since(start); waited > 2*broker.Patience {
 				t.Errorf("the outage took %v to surface", waited)
