@@ -1,0 +1,67 @@
+package servers
+
+import (
+	"context"
+	"path/filepath"
+	"slices"
+	"testing"
+)
+
+// The releases that Rowtide is compared with.
+const (
+	ConnectVersion  = "4.3.1"
+	DebeziumVersion = "3.7.1.Final"
+)
+
+// DebeziumWorker returns the options that make [StartWorker] run Apache Kafka
+// Connect with Debezium's PostgreSQL connector, installing both if need be.
+func DebeziumWorker(ctx context.Context, javaFlags ...string) (WorkerOptions, error) {
+	if err := require("java", "run Kafka Connect (it needs Java 17 or later)"); err != nil {
+		return WorkerOptions{}, err
+	}
+	runtime, err := InstallJars(ctx, "connect-"+ConnectVersion, []string{
+		"org.apache.kafka:connect-runtime:" + ConnectVersion,
+		"org.apache.logging.log4j:log4j-core:2.25.5",
+		"org.slf4j:slf4j-simple:1.7.36",
+	})
+	if err != nil {
+		return WorkerOptions{}, err
+	}
+	plugin, err := InstallJars(ctx, filepath.Join("debezium-"+DebeziumVersion, "postgres"),
+		[]string{"io.debezium:debezium-connector-postgres:" + DebeziumVersion},
+		"-DexcludeGroupIds=org.apache.kafka,org.slf4j,com.fasterxml.jackson.core") // The worker has these.
+	if err != nil {
+		return WorkerOptions{}, err
+	}
+	return WorkerOptions{
+		Properties: Properties{
+			"plugin.path":      filepath.Dir(plugin),
+			"plugin.discovery": "service_load",
+			// A restarted worker would otherwise leave its connectors idle for five minutes.
+			"scheduled.rebalance.max.delay.ms": "0",
+		},
+		Command: slices.Concat([]string{"java"}, javaFlags, []string{
+			"-Duser.timezone=UTC", "-Dfile.encoding=UTF-8",
+			"-cp", filepath.Join(runtime, "*"), "org.apache.kafka.connect.cli.ConnectDistributed",
+		}),
+	}, nil
+}
+
+// NewDebezium starts Kafka Connect with Debezium, until the end of the test.
+// The properties are added to its worker file.
+func NewDebezium(t testing.TB, kafka *Kafka, properties Properties) *Worker {
+	t.Helper()
+	options, err := DebeziumWorker(t.Context(), quickJVM...)
+	Must(t, err)
+	options.Properties = options.Properties.With(properties)
+	return NewWorker(t, kafka, options)
+}
+
+// Swap makes the next Start run another command on the same worker file, as an
+// operator does to move between Kafka Connect and Rowtide. It returns the command
+// that it replaces.
+func (w *Worker) Swap(command []string) []string {
+	previous := w.program
+	w.program = command
+	return previous
+}
