@@ -1,16 +1,100 @@
 // Package column plans how a table's column appears in a Debezium event.
+//
+// A column's logical type and the Settings choose a form: a schema, and a conversion from the canonical value.
+// Around that go the column's default, the user's rules, and the values that stand for a cell that is not known.
 package column
 
 import (
+	"fmt"
+
 	"github.com/rowtide/rowtide/internal/change"
 	"github.com/rowtide/rowtide/internal/plan"
 )
 
 // Value plans a column as a field of "before" or "after", for a cell in any state.
-func (s *Settings) Value(table *change.Table, cell plan.Column) (plan.Node, error) { panic("unwritten") }
+func (s *Settings) Value(table *change.Table, cell plan.Column) (plan.Node, error) {
+	p := planner{s, table, &table.Columns[cell.Index]}
+	planned := p.field()
+	planned.unchanged = p.placeholder(&planned.schema)
+	if err := p.applyRule(&planned); err != nil {
+		return plan.Node{}, fmt.Errorf("column %s: %w", p.column.Name, err)
+	}
+	return p.node(planned, cell), nil
+}
 
-// Key plans a column as a field of the record's key.
-func (s *Settings) Key(table *change.Table, cell plan.Column) (plan.Node, error) { panic("unwritten") }
+// Key plans a column as a field of the record's key, to which no mask or other rule applies.
+func (s *Settings) Key(table *change.Table, cell plan.Column) (plan.Node, error) {
+	p := planner{s, table, &table.Columns[cell.Index]}
+	planned := p.field()
+	planned.unchanged = p.refuseUnchanged("a key cannot hold a placeholder")
+	return p.node(planned, cell), nil
+}
 
 // Content plans binary data that is not a column, such as a logical decoding message's content.
-func (s *Settings) Content(cell plan.Column) plan.Node { panic("unwritten") }
+func (s *Settings) Content(cell plan.Column) plan.Node {
+	content := s.binary()
+	content.schema.Optional = true
+	return plan.Node{Schema: &content.schema, Expr: content.of(cell)}
+}
+
+// planner plans one column.
+type planner struct {
+	*Settings
+	table  *change.Table
+	column *change.Column
+}
+
+// field is a form with what it shows for a cell in each state other than Present. Nil shows null.
+type field struct {
+	form
+	null, unchanged, absent plan.Expr
+}
+
+func (p planner) field() field {
+	planned := field{form: p.form(p.column.Type)}
+	planned.schema.Optional = planned.schema.Optional || p.column.Nullable
+	planned.schema.Default = p.schemaDefault()
+	switch {
+	case p.column.Nullable:
+	case planned.schema.Default != nil:
+		planned.absent = planned.schema.Default
+	case planned.zero != nil:
+		planned.absent = planned.zero
+	default:
+		planned.absent = planned.of(plan.Const(zero(p.column.Type)))
+	}
+	return planned
+}
+
+// schemaDefault returns the column's default in its form. There is none for a struct, nor if the form cannot carry it.
+func (p planner) schemaDefault() plan.Expr {
+	strict := *p.Settings
+	strict.OnFailure = "fail"
+	p.Settings = &strict
+	shown := p.form(p.column.Type)
+	if p.column.Default.State != change.Present || shown.schema.Type >= plan.Array {
+		return nil
+	}
+	var env plan.Env
+	value := plan.Compile(shown.of(plan.Const(p.column.Default)))(&env)
+	if env.Err() != nil {
+		return nil
+	}
+	return plan.Const(value)
+}
+
+// node joins the branches, leaving out those for states that the cell cannot be in.
+func (p planner) node(planned field, cell plan.Column) plan.Node {
+	choice := planned.choice(cell)
+	choice.Null = planned.null
+	if cell.Image == plan.Before {
+		choice.Absent = planned.absent
+	}
+	if mayBeUnchanged(p.column.Type) {
+		choice.Unchanged = planned.unchanged
+	}
+	if choice.Null == nil && choice.Absent == nil && choice.Unchanged == nil {
+		return plan.Node{Schema: &planned.schema, Expr: planned.of(cell)}
+	}
+	return plan.Node{Schema: &planned.schema, Expr: choice}
+}

@@ -1,6 +1,10 @@
 package column
 
-import "github.com/rowtide/rowtide/internal/pattern"
+import (
+	"log/slog"
+
+	"github.com/rowtide/rowtide/internal/pattern"
+)
 
 // Settings holds the properties that change how columns appear. The zero Settings is not valid: see Defaults.
 // Enumerated values are in lower case.
@@ -34,6 +38,9 @@ type Settings struct {
 	PropagateColumns pattern.List
 	// PropagateTypes is datatype.propagate.source.type.
 	PropagateTypes pattern.List
+
+	// Log takes warnings. Nil means the default logger.
+	Log *slog.Logger
 }
 
 // LengthRule is a property that has a length in its name and columns as its value.

@@ -28,6 +28,7 @@ type entry struct {
 	delimiter byte   // Between an array's elements.
 	base      uint32 // Of a domain.
 	modifier  int32  // Of a domain's base.
+	notNull   bool   // Of a domain.
 	labels    []string
 	stale     bool
 }
@@ -41,7 +42,7 @@ type catalog struct {
 
 // int2vector and oidvector have an element too, but are not its array type and are not spelled as arrays.
 const entryQuery = `
-SELECT t.typname::text, t.typtype, coalesce(e.oid, 0), t.typdelim, t.typbasetype, t.typtypmod,
+SELECT t.typname::text, t.typtype, coalesce(e.oid, 0), t.typdelim, t.typbasetype, t.typtypmod, t.typnotnull,
        ARRAY(SELECT enumlabel::text FROM pg_catalog.pg_enum WHERE enumtypid = t.oid ORDER BY enumsortorder)
 FROM pg_catalog.pg_type t
 LEFT JOIN pg_catalog.pg_type e ON e.oid = t.typelem AND e.typarray = t.oid
@@ -58,8 +59,8 @@ func (c *catalog) find(ctx context.Context, oid uint32) (*entry, error) {
 		return last, nil
 	}
 	fresh := &entry{}
-	err := c.conn.QueryRow(ctx, entryQuery, oid).Scan(
-		&fresh.name, &fresh.class, &fresh.element, &fresh.delimiter, &fresh.base, &fresh.modifier, &fresh.labels)
+	err := c.conn.QueryRow(ctx, entryQuery, oid).Scan(&fresh.name, &fresh.class, &fresh.element, &fresh.delimiter,
+		&fresh.base, &fresh.modifier, &fresh.notNull, &fresh.labels)
 	switch {
 	case err == nil:
 		c.entries[oid] = fresh

@@ -53,7 +53,7 @@ func (t *Types) Column(ctx context.Context, attribute Attribute) (change.Column,
 	column := change.Column{
 		Name:     attribute.Name,
 		Type:     mapped.Type,
-		Nullable: !attribute.NotNull,
+		Nullable: !attribute.NotNull && !declared.notNull,
 		Default:  readDefault(attribute.Default, declared, mapped),
 		Declared: declare(declared.name, attribute.Default, mapped.declared),
 	}

@@ -1,0 +1,112 @@
+package column
+
+import (
+	"slices"
+
+	"github.com/rowtide/rowtide/internal/change"
+	"github.com/rowtide/rowtide/internal/plan"
+)
+
+// structured returns the form for time.precision.mode=structured, which has a field for each unit.
+func (p planner) structured(logical change.Type) form {
+	precision := part{"precision", optional(plain(plan.Int32, constant(change.Int(int64(p.column.Declared.Scale)))))}
+	special := part{"specialValue", optional(plain(plan.String, specialValue))}
+	whole := func(value change.Value) int64 { return value.Number }
+	timestamp := slices.Concat(
+		calendarParts(func(value change.Value) int64 { days, _ := value.Timestamp(); return days }),
+		clockParts(func(value change.Value) int64 { _, clock := value.Timestamp(); return clock }))
+
+	switch logical.Kind {
+	case change.Date:
+		return structure("Date", calendarParts(whole), special)
+	case change.Time:
+		return structure("Time", clockParts(whole), precision)
+	case change.ZonedTime:
+		offset := unit("offsetSeconds", plan.Int32, func(value change.Value) int64 { return int64(value.Offset()) })
+		return structure("ZonedTime", clockParts(whole), offset, precision)
+	case change.Timestamp:
+		return structure("Timestamp", timestamp, special, precision)
+	case change.ZonedTimestamp:
+		inZone := func(zone plan.Func) form {
+			offset := unit("offsetSeconds", plan.Int32, func(change.Value) int64 { return 0 })
+			zoneID := part{"zoneId", optional(plain(plan.String, ifFinite(zone)))}
+			return structure("ZonedTimestamp", timestamp, offset, zoneID, special, precision)
+		}
+		shown := inZone(constant(change.String("Z")))
+		shown.zero = inZone(none).of(plan.Const(zero(logical)))
+		return shown
+	default:
+		shown := structure("Duration", spanParts(), precision)
+		refuse := p.refusal(logical, "which has too many hours for time.precision.mode=structured; choose another mode")
+		shown.convert = p.finiteInterval(logical, func(env *plan.Env, value change.Value) change.Value {
+			if hours := value.Number / change.Hour; hours != int64(int32(hours)) {
+				return refuse(env, value)
+			}
+			return value
+		})
+		return shown
+	}
+}
+
+func structure(name string, units []part, others ...part) form {
+	return record(debeziumTime+"Structured"+name, "", slices.Concat(units, others)...)
+}
+
+// reading is one number that a value holds.
+type reading func(change.Value) int64
+
+func unit(name string, shown plan.Type, read reading) part {
+	convert := func(_ *plan.Env, value change.Value) change.Value { return change.Int(read(value)) }
+	return part{name, optional(plain(shown, ifFinite(convert)))}
+}
+
+func ifFinite(convert plan.Func) plan.Func {
+	return func(env *plan.Env, value change.Value) change.Value {
+		if value.Infinite() {
+			return change.Value{}
+		}
+		return convert(env, value)
+	}
+}
+
+func specialValue(env *plan.Env, value change.Value) change.Value {
+	switch value.Number {
+	case change.Infinity:
+		return keep(env, positiveInfinity)
+	case change.NegativeInfinity:
+		return keep(env, negativeInfinity)
+	default:
+		return change.Value{}
+	}
+}
+
+func calendarParts(days reading) []part {
+	nth := func(index int) reading {
+		return func(value change.Value) int64 {
+			year, month, day := change.Calendar(days(value))
+			return int64([...]int{year, month, day}[index])
+		}
+	}
+	return []part{unit("year", plan.Int32, nth(0)), unit("month", plan.Int8, nth(1)), unit("day", plan.Int8, nth(2))}
+}
+
+func clockParts(clock reading) []part {
+	return []part{
+		unit("hour", plan.Int8, func(value change.Value) int64 { return clock(value) / change.Hour }),
+		unit("minute", plan.Int8, func(value change.Value) int64 { return clock(value) / change.Minute % 60 }),
+		unit("second", plan.Int8, func(value change.Value) int64 { return clock(value) / change.Second % 60 }),
+		unit("nanos", plan.Int32, func(value change.Value) int64 { return clock(value) % change.Second * 1000 }),
+	}
+}
+
+func spanParts() []part {
+	return []part{
+		unit("years", plan.Int32, func(value change.Value) int64 { return int64(value.Span().Months / 12) }),
+		unit("months", plan.Int32, func(value change.Value) int64 { return int64(value.Span().Months % 12) }),
+		unit("days", plan.Int32, func(value change.Value) int64 { return int64(value.Span().Days) }),
+		unit("hours", plan.Int32, func(value change.Value) int64 { return value.Number / change.Hour }),
+		unit("minutes", plan.Int32, func(value change.Value) int64 { return value.Number / change.Minute % 60 }),
+		unit("seconds", plan.Int64, func(value change.Value) int64 { return value.Number / change.Second % 60 }),
+		unit("nanos", plan.Int32, func(value change.Value) int64 { return value.Number % change.Second * 1000 }),
+	}
+}
