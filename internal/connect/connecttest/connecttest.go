@@ -1,0 +1,185 @@
+// Package connecttest stands in for the servers behind a worker, so that its tests need none.
+package connecttest
+
+import (
+	"context"
+	"io"
+	"maps"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/rowtide/rowtide/internal/cluster"
+	"github.com/rowtide/rowtide/internal/config"
+	"github.com/rowtide/rowtide/internal/connect"
+	"github.com/rowtide/rowtide/internal/connect/logging"
+	"github.com/rowtide/rowtide/internal/connector"
+	"github.com/rowtide/rowtide/internal/sink/kafka"
+)
+
+// Password is the one in Config.
+const Password = "hunter2-hunter2"
+
+// Config returns a valid config with a slot of its own.
+func Config(name string) config.Values {
+	return config.Values{
+		"name": name, "connector.class": "io.debezium.connector.postgresql.PostgresConnector",
+		"database.hostname": "db.example", "database.password": Password, "slot.name": name,
+	}
+}
+
+// World is a connect.Runtime and a connect.Store in memory. Set its hooks before they are needed.
+type World struct {
+	// OnValidate, OnBuild and OnWrite, if set, decide the outcome of a validation, a build and a write to the store.
+	OnValidate func(context.Context, config.Values) config.Report
+	OnBuild    func() error
+	OnWrite    func(context.Context) error
+
+	mutex      sync.Mutex
+	connectors map[string]cluster.Connector
+	topics     map[string][]string
+	runs       []*Run
+	closed     []string
+	positions  []kafka.Entry
+}
+
+// NewWorld returns one in which everything succeeds.
+func NewWorld() *World {
+	return &World{connectors: map[string]cluster.Connector{}, topics: map[string][]string{}}
+}
+
+// Start starts a worker on what is stored, until the end of the test.
+func (w *World) Start(t *testing.T) *connect.Worker {
+	t.Helper()
+	worker := connect.Start(w, w, w.Stored(), logging.New(io.Discard, logging.Info))
+	t.Cleanup(worker.Close)
+	return worker
+}
+
+// Stored returns what the store holds.
+func (w *World) Stored() cluster.State {
+	w.mutex.Lock()
+	defer w.mutex.Unlock()
+	return cluster.State{Connectors: slices.Collect(maps.Values(w.connectors)), Topics: maps.Clone(w.topics)}
+}
+
+// Runs returns the pipelines that have been run, in order.
+func (w *World) Runs() []*Run {
+	w.mutex.Lock()
+	defer w.mutex.Unlock()
+	return slices.Clone(w.runs)
+}
+
+// Closed returns the names of the connectors whose pipelines have been closed, in order.
+func (w *World) Closed() []string {
+	w.mutex.Lock()
+	defer w.mutex.Unlock()
+	return slices.Clone(w.closed)
+}
+
+func (w *World) update(change func()) error {
+	w.mutex.Lock()
+	defer w.mutex.Unlock()
+	change()
+	return nil
+}
+
+func (w *World) write(ctx context.Context, change func()) error {
+	if w.OnWrite != nil {
+		if err := w.OnWrite(ctx); err != nil {
+			return err
+		}
+	}
+	return w.update(change)
+}
+
+// Save implements connect.Store.
+func (w *World) Save(ctx context.Context, connector cluster.Connector) error {
+	return w.write(ctx, func() { w.connectors[connector.Name] = connector })
+}
+
+// Delete implements connect.Store.
+func (w *World) Delete(ctx context.Context, name string) error {
+	return w.write(ctx, func() { delete(w.connectors, name) })
+}
+
+// AddTopics implements connect.Store.
+func (w *World) AddTopics(ctx context.Context, name string, topics []string) error {
+	return w.write(ctx, func() { w.topics[name] = slices.Concat(w.topics[name], topics) })
+}
+
+// ResetTopics implements connect.Store.
+func (w *World) ResetTopics(ctx context.Context, name string) error {
+	return w.write(ctx, func() { delete(w.topics, name) })
+}
+
+// Validate implements connect.Runtime.
+func (w *World) Validate(ctx context.Context, values config.Values) config.Report {
+	if w.OnValidate == nil {
+		return config.Report{}
+	}
+	return w.OnValidate(ctx, values)
+}
+
+// Build implements connect.Runtime.
+func (w *World) Build(values config.Values, observer connector.Observer) (connect.Pipeline, error) {
+	if w.OnBuild != nil {
+		if err := w.OnBuild(); err != nil {
+			return nil, err
+		}
+	}
+	return &Run{Observer: observer, Config: values, Outcome: make(chan error), world: w}, nil
+}
+
+// Offsets implements connect.Runtime. All connectors share one list of positions.
+func (w *World) Offsets(config.Values) (connect.Offsets, error) { return positions{w}, nil }
+
+type positions struct{ world *World }
+
+func (p positions) List(context.Context) (entries []kafka.Entry, err error) {
+	err = p.world.update(func() { entries = p.world.positions })
+	return entries, err
+}
+
+func (p positions) Alter(_ context.Context, entries []kafka.Entry) error {
+	return p.world.update(func() { p.world.positions = entries })
+}
+
+func (p positions) Reset(ctx context.Context) error { return p.Alter(ctx, nil) }
+
+// Run is a pipeline that a test drives.
+type Run struct {
+	connector.Observer
+	Config config.Values
+	// Outcome takes what Run is to return.
+	Outcome chan error
+
+	world *World
+	ended atomic.Bool
+}
+
+// StopTime is how long a pipeline takes to end once it has been told to.
+const StopTime = time.Second
+
+// Run implements connect.Pipeline.
+func (r *Run) Run(ctx context.Context) error {
+	defer r.ended.Store(true)
+	_ = r.world.update(func() { r.world.runs = append(r.world.runs, r) })
+	select {
+	case err := <-r.Outcome:
+		return err
+	case <-ctx.Done():
+		time.Sleep(StopTime)
+		return nil
+	}
+}
+
+// Close implements connect.Pipeline.
+func (r *Run) Close(context.Context) error {
+	return r.world.update(func() { r.world.closed = append(r.world.closed, r.Config["name"]) })
+}
+
+// Ended reports whether Run has returned.
+func (r *Run) Ended() bool { return r.ended.Load() }
