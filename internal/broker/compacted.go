@@ -38,7 +38,8 @@ func CheckCompacted(ctx context.Context, client *kgo.Client, topic string) error
 	config, err := Config(ctx, client, kmsg.ConfigResourceTypeTopic, topic, CleanupPolicy)
 	if policy, known := config[CleanupPolicy]; known && policy != "compact" {
 		return operatorError("topic %s has cleanup.policy=%s, so Kafka would delete the state that is kept in it; run: "+
-			"kafka-configs.sh --bootstrap-server HOST:PORT --alter --topic %[1]s --add-config cleanup.policy=compact", topic, policy)
+			"kafka-configs.sh --bootstrap-server HOST:PORT --alter --topic %[1]s --add-config cleanup.policy=compact",
+			topic, policy)
 	}
 	return err
 }

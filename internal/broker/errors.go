@@ -20,10 +20,10 @@ var remedies = map[*kerr.Error]string{
 	kerr.SaslAuthenticationFailed:           "check the username and password in sasl.jaas.config",
 	kerr.UnsupportedSaslMechanism:           "set sasl.mechanism to one that the broker's listener enables",
 	kerr.IllegalSaslState:                   "set security.protocol to what the broker's listener uses",
-	kerr.TopicAuthorizationFailed:           "the Kafka user lacks an ACL on the topic: Write to produce, Read to consume, Create to create it",
+	kerr.TopicAuthorizationFailed:           "the Kafka user lacks the ACL Write, Read or Create on the topic",
 	kerr.GroupAuthorizationFailed:           "the Kafka user needs the ACL Read on the group",
 	kerr.TransactionalIDAuthorizationFailed: "the Kafka user needs the ACL Write on the transactional id",
-	kerr.ClusterAuthorizationFailed:         "the Kafka user lacks an ACL on the cluster: before Kafka 2.8, producing needs IdempotentWrite",
+	kerr.ClusterAuthorizationFailed:         "the Kafka user lacks a cluster ACL, such as IdempotentWrite before Kafka 2.8",
 	kerr.InvalidTransactionTimeout:          "lower transaction.timeout.ms to the broker's transaction.max.timeout.ms",
 	kerr.InvalidTopicException:              "a topic's name has up to 249 letters, digits, dots, dashes and underscores",
 }
@@ -71,7 +71,8 @@ func diagnose(err error) (class fault.Class, remedy string) {
 		}
 	}
 	if _, found := errors.AsType[*tls.CertificateVerificationError](err); found {
-		return fault.Operator, "the broker's certificate must be signed by an authority in ssl.truststore.location, and name the host that is dialled"
+		return fault.Operator, "the broker's certificate must be signed by an authority in ssl.truststore.location, " +
+			"and name the host that is dialled"
 	}
 	if _, found := errors.AsType[tls.RecordHeaderError](err); found {
 		return fault.Operator, "the listener does not use TLS: check security.protocol"

@@ -77,7 +77,11 @@ func (r *reader) store(prefix string, wantKey bool, inline ...string) (store, st
 		}
 	}
 
-	decoder := storeDecoder{password: r.text(prefix+".password", ""), keyPassword: r.text("ssl.key.password", ""), wantKey: wantKey}
+	decoder := storeDecoder{
+		password:    r.text(prefix+".password", ""),
+		keyPassword: r.text("ssl.key.password", ""),
+		wantKey:     wantKey,
+	}
 	found, err := decoder.decode(data)
 	if err == nil && len(found.certificates) == 0 {
 		err = errors.New("it holds no certificate")

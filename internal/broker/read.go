@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"fmt"
-	"slices"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -95,11 +94,13 @@ func (p *partition) withLeader(ctx context.Context, attempt func(context.Context
 }
 
 func (p *partition) leader() *kgo.Broker {
-	index := slices.IndexFunc(p.layout.Partitions, func(each kmsg.MetadataResponseTopicPartition) bool { return each.Partition == p.index })
-	if index < 0 {
-		return p.client.Broker(-1)
+	leader := -1 // Requests to nobody fail, and are retried with a new layout.
+	for _, each := range p.layout.Partitions {
+		if each.Partition == p.index {
+			leader = int(each.Leader)
+		}
 	}
-	return p.client.Broker(int(p.layout.Partitions[index].Leader))
+	return p.client.Broker(leader)
 }
 
 // bounds returns the first offset and the high watermark. The last stable offset would stop short: a committed
@@ -120,7 +121,9 @@ func (p *partition) offsetAt(ctx context.Context, timestamp int64) (int64, error
 	wanted := kmsg.NewListOffsetsRequestTopicPartition()
 	wanted.Partition, wanted.Timestamp = p.index, timestamp
 	request := kmsg.NewPtrListOffsetsRequest()
-	request.Topics = []kmsg.ListOffsetsRequestTopic{{Topic: p.topic, Partitions: []kmsg.ListOffsetsRequestTopicPartition{wanted}}}
+	request.Topics = []kmsg.ListOffsetsRequestTopic{
+		{Topic: p.topic, Partitions: []kmsg.ListOffsetsRequestTopicPartition{wanted}},
+	}
 	response, err := request.RequestWith(ctx, p.leader())
 	if err != nil {
 		return 0, err
@@ -147,7 +150,9 @@ func (p *partition) read(ctx context.Context, from, to int64, visit func(*kgo.Re
 		if len(fetched.RecordBatches) == 0 && fetched.LastStableOffset >= to {
 			return nil // Compaction took the rest.
 		}
-		options := kgo.ProcessFetchPartitionOpts{Topic: p.topic, Partition: p.index, Offset: from, IsolationLevel: kgo.ReadCommitted()}
+		options := kgo.ProcessFetchPartitionOpts{
+			Topic: p.topic, Partition: p.index, Offset: from, IsolationLevel: kgo.ReadCommitted(),
+		}
 		parsed, next := kgo.ProcessFetchPartition(options, &fetched, kgo.DefaultDecompressor(), nil)
 		if parsed.Err != nil {
 			return operatorError("read topic %s, partition %d, offset %d: %w", p.topic, p.index, from, parsed.Err)

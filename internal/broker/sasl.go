@@ -12,12 +12,13 @@ const jaasProperty = "sasl.jaas.config"
 
 // sasl returns nil if the properties have a problem.
 func (r *reader) sasl() sasl.Mechanism {
-	for _, property := range []string{"sasl.client.callback.handler.class", "sasl.login.callback.handler.class", "sasl.login.class"} {
-		r.refuse(property, "it names Java code")
+	for _, plugin := range []string{"client.callback.handler", "login.callback.handler", "login"} {
+		r.refuse("sasl."+plugin+".class", "it names Java code")
 	}
 	mechanism := strings.ToUpper(r.text("sasl.mechanism", ""))
 	if mechanism != "PLAIN" && mechanism != "SCRAM-SHA-256" && mechanism != "SCRAM-SHA-512" {
-		r.reject("sasl.mechanism", "must be PLAIN, SCRAM-SHA-256 or SCRAM-SHA-512; GSSAPI (Java's default) and OAUTHBEARER are not supported")
+		r.reject("sasl.mechanism", "must be PLAIN, SCRAM-SHA-256 or SCRAM-SHA-512; "+
+			"GSSAPI (Java's default) and OAUTHBEARER are not supported")
 		return nil
 	}
 

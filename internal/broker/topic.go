@@ -92,7 +92,9 @@ func CheckCreate(ctx context.Context, client *kgo.Client, topic Topic) error {
 }
 
 func create(ctx context.Context, client *kgo.Client, topic Topic, validateOnly bool) error {
-	wanted := kmsg.CreateTopicsRequestTopic{Topic: topic.Name, NumPartitions: topic.Partitions, ReplicationFactor: topic.ReplicationFactor}
+	wanted := kmsg.CreateTopicsRequestTopic{
+		Topic: topic.Name, NumPartitions: topic.Partitions, ReplicationFactor: topic.ReplicationFactor,
+	}
 	for name, value := range topic.Config {
 		wanted.Configs = append(wanted.Configs, kmsg.CreateTopicsRequestTopicConfig{Name: name, Value: &value})
 	}
@@ -117,7 +119,9 @@ func create(ctx context.Context, client *kgo.Client, topic Topic, validateOnly b
 
 // Config returns some settings of a topic or a broker. It returns none if the user may not see them, since nothing
 // here strictly needs to.
-func Config(ctx context.Context, client *kgo.Client, kind kmsg.ConfigResourceType, name string, settings ...string) (map[string]string, error) {
+func Config(
+	ctx context.Context, client *kgo.Client, kind kmsg.ConfigResourceType, name string, settings ...string,
+) (map[string]string, error) {
 	request := kmsg.NewPtrDescribeConfigsRequest()
 	request.Resources = []kmsg.DescribeConfigsRequestResource{{ResourceType: kind, ResourceName: name, ConfigNames: settings}}
 	config := map[string]string{}

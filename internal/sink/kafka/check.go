@@ -17,6 +17,7 @@ import (
 
 const (
 	exactlyOnceProperty = "exactly.once.source.support"
+	timeoutProperty     = "producer.override.transaction.timeout.ms"
 	offsetsProperty     = "offset.storage.topic"
 )
 
@@ -90,7 +91,8 @@ func (c *checker) transactions(ctx context.Context) error {
 		return err
 	}
 	const replication, longest = "transaction.state.log.replication.factor", "transaction.max.timeout.ms"
-	config, err := broker.Config(ctx, c.admin, kmsg.ConfigResourceTypeBroker, strconv.Itoa(int(c.brokers[0].NodeID)), replication, longest)
+	node := strconv.Itoa(int(c.brokers[0].NodeID))
+	config, err := broker.Config(ctx, c.admin, kmsg.ConfigResourceTypeBroker, node, replication, longest)
 	if err != nil {
 		return err
 	}
@@ -98,16 +100,19 @@ func (c *checker) transactions(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if limit, err := strconv.ParseInt(config[longest], 10, 64); err == nil && producer.TransactionTimeout.Milliseconds() > limit {
-		c.report("producer.override.transaction.timeout.ms",
-			"the broker allows no transaction longer than %d ms; set producer.override.transaction.timeout.ms to that or less", limit)
+	limit, err := strconv.ParseInt(config[longest], 10, 64)
+	if err == nil && producer.TransactionTimeout.Milliseconds() > limit {
+		c.report(timeoutProperty, "the broker allows no transaction longer than %d ms; set %s to that or less",
+			limit, timeoutProperty)
 	}
 
 	// Once the log exists, the setting no longer matters: too few brokers is then an outage.
 	if replicas, _ := strconv.Atoi(config[replication]); replicas > len(c.brokers) {
 		if log, err := broker.Describe(ctx, c.admin, "__transaction_state"); err == nil && !log.Exists() {
-			c.report(exactlyOnceProperty, "Kafka cannot run transactions: it wants %d replicas of their log, but has %d broker(s); "+
-				"set %s=%[2]d and transaction.state.log.min.isr=1 on the brokers, or accept duplicates after a crash with %[4]s=disabled",
+			c.report(exactlyOnceProperty,
+				"Kafka cannot run transactions: it wants %d replicas of their log, but has %d broker(s); "+
+					"set %s=%[2]d and transaction.state.log.min.isr=1 on the brokers, "+
+					"or accept duplicates after a crash with %[4]s=disabled",
 				replicas, len(c.brokers), replication, exactlyOnceProperty)
 		}
 	}
@@ -117,13 +122,13 @@ func (c *checker) transactions(ctx context.Context) error {
 // transactionalIDAllowed ends a transaction of a producer that cannot exist. Any broker looks at the ACL first, and
 // then refuses.
 func (c *checker) transactionalIDAllowed(ctx context.Context) error {
-	request := kmsg.NewPtrEndTxnRequest()
-	request.TransactionalID, request.ProducerID, request.ProducerEpoch = c.transactionalID(), -2, -1
+	id, request := c.transactionalID(), kmsg.NewPtrEndTxnRequest()
+	request.TransactionalID, request.ProducerID, request.ProducerEpoch = id, -2, -1
 	return broker.Retry(ctx, func(ctx context.Context) error {
 		response, err := request.RequestWith(ctx, c.control.Broker(int(c.brokers[0].NodeID)))
 		if err == nil && response.ErrorCode == kerr.TransactionalIDAuthorizationFailed.Code {
 			c.report(exactlyOnceProperty, "the Kafka user may not use the transactional id %s; run: %s",
-				request.TransactionalID, c.Client.Grant(broker.TransactionalIDResource(request.TransactionalID), kmsg.ACLOperationWrite))
+				id, c.Client.Grant(broker.TransactionalIDResource(id), kmsg.ACLOperationWrite))
 		}
 		return err
 	})
@@ -190,11 +195,13 @@ func (c *checker) dataTopics(ctx context.Context) error {
 		return err
 	}
 	for _, topic := range visible.Topics {
-		if topic.Topic != nil && strings.HasPrefix(*topic.Topic, c.TopicPrefix) && !broker.Layout(topic).Denies(kmsg.ACLOperationWrite) {
+		writable := !broker.Layout(topic).Denies(kmsg.ACLOperationWrite)
+		if writable && topic.Topic != nil && strings.HasPrefix(*topic.Topic, c.TopicPrefix) {
 			return nil
 		}
 	}
-	c.report("topic.prefix", "the Kafka user may write to no topic that starts with %s; create the topics and grant Write on each, or run: %s",
+	c.report("topic.prefix", "the Kafka user may write to no topic that starts with %s; "+
+		"create the topics and grant Write on each, or run: %s",
 		c.TopicPrefix, c.Client.Grant(broker.PrefixResource(c.TopicPrefix),
 			kmsg.ACLOperationCreate, kmsg.ACLOperationWrite, kmsg.ACLOperationDescribeConfigs))
 	return nil

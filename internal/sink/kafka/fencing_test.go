@@ -77,7 +77,8 @@ func TestTransactionNeverCommitsUnderASecondEpoch(t *testing.T) {
 		response.Version = produce.Version
 		for _, topic := range produce.Topics {
 			forgotten := kmsg.NewProduceResponseTopicPartition()
-			forgotten.Partition, forgotten.ErrorCode, forgotten.LogStartOffset = topic.Partitions[0].Partition, kerr.UnknownProducerID.Code, 1000
+			forgotten.Partition = topic.Partitions[0].Partition
+			forgotten.ErrorCode, forgotten.LogStartOffset = kerr.UnknownProducerID.Code, 1000
 			response.Topics = append(response.Topics, kmsg.ProduceResponseTopic{
 				Topic: topic.Topic, TopicID: topic.TopicID, Partitions: []kmsg.ProduceResponseTopicPartition{forgotten},
 			})
@@ -97,7 +98,9 @@ func TestUnansweredCommitIsNotRepeated(t *testing.T) {
 	s := f.sink()
 	writer := f.open(s, "")
 	f.commit(writer, `{"n":1}`, "1=a")
-	fake.ControlKey(kmsg.EndTxn.Int16(), func(kmsg.Request) (kmsg.Response, error, bool) { return nil, kerr.NetworkException, true })
+	fake.ControlKey(kmsg.EndTxn.Int16(), func(kmsg.Request) (kmsg.Response, error, bool) {
+		return nil, kerr.NetworkException, true
+	})
 	expectFault(t, f.try(writer, `{"n":2}`, "2=b"), fault.Transient, "did not answer a commit")
 	writer.Close()
 

@@ -112,7 +112,8 @@ func (f *fixture) createTopic(partitions int32, config map[string]string) {
 	client, err := f.superuser.Connect()
 	servers.Must(f.t, err)
 	defer client.Close()
-	_, err = broker.Create(f.t.Context(), client, broker.Topic{Name: f.topic, Partitions: partitions, ReplicationFactor: 1, Config: config})
+	topic := broker.Topic{Name: f.topic, Partitions: partitions, ReplicationFactor: 1, Config: config}
+	_, err = broker.Create(f.t.Context(), client, topic)
 	servers.Must(f.t, err)
 }
 
@@ -170,7 +171,9 @@ func (f *fixture) leaveOpen(writer sink.Writer, row string) {
 func (f *fixture) records(topic string) []*kgo.Record {
 	f.t.Helper()
 	var records []*kgo.Record
-	servers.Must(f.t, broker.ReadToEnd(f.t.Context(), f.superuser, topic, func(record *kgo.Record) { records = append(records, record) }))
+	servers.Must(f.t, broker.ReadToEnd(f.t.Context(), f.superuser, topic, func(record *kgo.Record) {
+		records = append(records, record)
+	}))
 	return records
 }
 

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -25,14 +24,13 @@ func (o Offsets) transactionalID() string { return o.Group + "-" + o.Connector +
 
 // key is Connect's key for a position. Kafka compares and partitions keys by their bytes, so these are Java's.
 func (o Offsets) key(partition json.RawMessage) ([]byte, error) {
-	name := new(bytes.Buffer)
-	encoder := json.NewEncoder(name)
-	encoder.SetEscapeHTML(false)
 	var key bytes.Buffer
-	if err := errors.Join(encoder.Encode(o.Connector), json.Compact(&key, fmt.Appendf(nil, "[%s,%s]", name, partition))); err != nil {
+	encoder := json.NewEncoder(&key)
+	encoder.SetEscapeHTML(false)
+	if err := encoder.Encode([]any{o.Connector, partition}); err != nil {
 		return nil, fmt.Errorf("the source partition is not JSON: %w", err)
 	}
-	return key.Bytes(), nil
+	return bytes.TrimSpace(key.Bytes()), nil
 }
 
 func (o Offsets) record(key, value []byte) *kgo.Record {
@@ -76,8 +74,11 @@ func (o Offsets) read(ctx context.Context) (map[string]Entry, error) {
 // partitionIn returns the source partition in a key, or nil if the key is not one of this connector's.
 func (o Offsets) partitionIn(key []byte) json.RawMessage {
 	var parts []json.RawMessage
+	if json.Unmarshal(key, &parts) != nil || len(parts) != 2 {
+		return nil
+	}
 	var connector string
-	if json.Unmarshal(key, &parts) != nil || len(parts) != 2 || json.Unmarshal(parts[0], &connector) != nil || connector != o.Connector {
+	if json.Unmarshal(parts[0], &connector) != nil || connector != o.Connector {
 		return nil
 	}
 	return parts[1]

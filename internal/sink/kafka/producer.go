@@ -95,7 +95,8 @@ func (p *producer) watch() {
 			stalled = 0
 		}
 	}
-	p.fail(fault.Transient.Errorf("Kafka has taken no record for %v: a broker is down, or too few replicas are in sync", broker.Patience))
+	p.fail(fault.Transient.Errorf("Kafka has taken no record for %v: a broker is down, or too few replicas are in sync",
+		broker.Patience))
 }
 
 // OnBrokerE2E keeps the client from repeating an unanswered commit. Under transaction protocol 1 the first request

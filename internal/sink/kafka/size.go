@@ -79,12 +79,15 @@ func (w *writer) sendWithinLimits(to *topic, from *slab, record *kgo.Record) err
 }
 
 func (w *writer) tooLarge(to *topic, size int) error {
-	const raiseTopic = "kafka-configs.sh --bootstrap-server HOST:PORT --alter --topic %[2]s --add-config max.message.bytes=%[1]d"
+	const raiseTopic = "kafka-configs.sh --bootstrap-server HOST:PORT --alter --topic %[2]s " +
+		"--add-config max.message.bytes=%[1]d"
 	if limit := w.producer.settings.MaxRequestSize; size > limit {
-		return fault.BadRecord.Errorf("its record takes %d bytes, but the limit for topic %s is the producer's max.request.size of %d; "+
-			"set producer.override.max.request.size to %[1]d or more, and if the topic allows less, run: "+raiseTopic, size, to.name, limit)
+		return fault.BadRecord.Errorf("its record takes %d bytes, but the limit for topic %s is "+
+			"the producer's max.request.size of %d; set producer.override.max.request.size to %[1]d or more, "+
+			"and if the topic allows less, run: "+raiseTopic, size, to.name, limit)
 	}
-	return fault.BadRecord.Errorf("its record takes %d bytes, which is over the max.message.bytes of topic %s; run: "+raiseTopic, size, to.name)
+	return fault.BadRecord.Errorf("its record takes %d bytes, which is over the max.message.bytes of topic %s; run: "+raiseTopic,
+		size, to.name)
 }
 
 // shrinkBatches reacts to a batch that was refused as too large, which happens if the topic's limit is hidden or

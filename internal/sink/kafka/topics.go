@@ -52,7 +52,8 @@ func (w *writer) prepare(name string) (*topic, error) {
 	if err != nil {
 		return nil, err
 	}
-	config, err := broker.Config(w.producer.alive, w.admin, kmsg.ConfigResourceTypeTopic, name, maxMessageBytes, broker.CleanupPolicy)
+	config, err := broker.Config(w.producer.alive, w.admin, kmsg.ConfigResourceTypeTopic, name,
+		maxMessageBytes, broker.CleanupPolicy)
 	if err != nil {
 		return nil, err
 	}

@@ -137,7 +137,8 @@ func (w *writer) broadcast(to *topic, encoder *encoder, env *plan.Env) error {
 	}
 	// The client may not know of the new partitions for minutes. A new one does.
 	if len(layout.Partitions) != to.partitions {
-		return fault.Transient.Errorf("topic %s has gone from %d partitions to %d", to.name, to.partitions, len(layout.Partitions))
+		return fault.Transient.Errorf("topic %s has gone from %d partitions to %d",
+			to.name, to.partitions, len(layout.Partitions))
 	}
 	copies := *encoder
 	if to.compacted && copies.key.encode == nil {
