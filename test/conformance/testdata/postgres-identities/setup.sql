@@ -1,0 +1,11 @@
+CREATE TABLE by_index (code text NOT NULL, n int NOT NULL, note text);
+CREATE UNIQUE INDEX by_index_code ON by_index (code);
+ALTER TABLE by_index REPLICA IDENTITY USING INDEX by_index_code;
+CREATE TABLE unique_only (a int NOT NULL, b int, c int, UNIQUE (c, b), UNIQUE (a));
+ALTER TABLE unique_only REPLICA IDENTITY FULL;
+CREATE TABLE wider_index (id int PRIMARY KEY, tenant int NOT NULL, n int NOT NULL);
+CREATE UNIQUE INDEX wider_index_tenant ON wider_index (tenant, id);
+ALTER TABLE wider_index REPLICA IDENTITY USING INDEX wider_index_tenant;
+INSERT INTO by_index VALUES ('a', 1, 'x');
+INSERT INTO unique_only VALUES (1, 2, 3);
+INSERT INTO wider_index VALUES (1, 2, 3);

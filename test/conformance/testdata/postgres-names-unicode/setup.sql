@@ -1,0 +1,1 @@
+CREATE TABLE "größe_1" ("1_д.日😀" int PRIMARY KEY);

@@ -1,0 +1,2 @@
+CREATE TABLE t (id int PRIMARY KEY);
+SELECT pg_replication_origin_create('elsewhere');
