@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -171,7 +172,10 @@ func (j *journal) commit(ctx context.Context, change records) (int64, error) {
 	err := j.producer.BeginTransaction()
 	if err == nil {
 		err = j.producer.ProduceSync(ctx, batch...).FirstErr()
-		err = errors.Join(err, j.producer.EndTransaction(ctx, err == nil))
+		err = cmp.Or(err, j.producer.EndTransaction(ctx, err == nil))
+	}
+	if errors.Is(err, kgo.ErrClientClosed) {
+		err = cmp.Or(ctx.Err(), err)
 	}
 	return batch[0].Offset, broker.Classify(err)
 }

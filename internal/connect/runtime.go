@@ -21,6 +21,7 @@ type Runtime interface {
 type Pipeline interface {
 	Run(ctx context.Context) error
 	Close(ctx context.Context) error
+	Warnings() []string
 }
 
 // Offsets is one connector's stored positions. See kafka.Offsets.

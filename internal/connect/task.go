@@ -2,14 +2,13 @@ package connect
 
 import (
 	"context"
-	"fmt"
 	"log/slog"
-	"runtime/debug"
 	"sync"
 
 	"github.com/rowtide/rowtide/internal/cluster"
 	"github.com/rowtide/rowtide/internal/config"
 	"github.com/rowtide/rowtide/internal/connector"
+	"github.com/rowtide/rowtide/internal/fault"
 )
 
 // LoggerName is the name of the worker's logger. Each connector's is below it, at rowtide.connector.NAME.
@@ -31,6 +30,8 @@ const (
 type Status struct {
 	State State
 	Trace string
+	// Warnings are what an operator should know about a task, although they do not stop it.
+	Warnings []string
 }
 
 // task is one run of a connector's pipeline. A nil task is one that does not run.
@@ -38,9 +39,9 @@ type task struct {
 	cancel context.CancelFunc
 	ended  chan struct{}
 
-	mutex  sync.Mutex
-	built  bool
-	status Status
+	mutex    sync.Mutex
+	pipeline Pipeline // Nil until it is built.
+	status   Status
 }
 
 func (w *Worker) loggerOf(name string) *slog.Logger {
@@ -58,26 +59,22 @@ func (w *Worker) startTask(stored cluster.Connector) *task {
 	}
 	w.goroutines.Go(func() {
 		defer close(t.ended)
-		if err := t.run(ctx, w.runtime, stored.Config, observer); err != nil {
+		err := fault.Contain(func() error { return t.run(ctx, w.runtime, stored.Config, observer) })
+		if err != nil {
 			log.Error("connector failed", "cause", err)
-			t.setStatus(Status{Failed, err.Error()})
+			t.setStatus(Status{State: Failed, Trace: err.Error()})
 		}
 	})
 	return t
 }
 
-func (t *task) run(ctx context.Context, runtime Runtime, values config.Values, observer connector.Observer) (err error) {
-	defer func() {
-		if cause := recover(); cause != nil {
-			err = fmt.Errorf("a bug in Rowtide stopped the connector: %v\n%s", cause, debug.Stack())
-		}
-	}()
+func (t *task) run(ctx context.Context, runtime Runtime, values config.Values, observer connector.Observer) error {
 	pipeline, err := runtime.Build(values, observer)
 	if err != nil {
 		return err
 	}
 	t.mutex.Lock()
-	t.built = true
+	t.pipeline = pipeline
 	t.mutex.Unlock()
 
 	if err := pipeline.Run(ctx); err != nil {
@@ -92,7 +89,7 @@ func (t *task) run(ctx context.Context, runtime Runtime, values config.Values, o
 
 func (t *task) reportHealth(outage error, log *slog.Logger) {
 	if outage != nil {
-		t.setStatus(Status{Restarting, outage.Error()})
+		t.setStatus(Status{State: Restarting, Trace: outage.Error()})
 	} else if t.setStatus(Status{State: Running}).State == Restarting {
 		log.Info("connector recovered")
 	}
@@ -109,10 +106,12 @@ func (t *task) setStatus(status Status) (previous Status) {
 func (t *task) statuses() (ofConnector, ofTask Status) {
 	t.mutex.Lock()
 	defer t.mutex.Unlock()
-	if !t.built {
+	if t.pipeline == nil {
 		return t.status, t.status
 	}
-	return Status{State: Running}, t.status
+	ofTask = t.status
+	ofTask.Warnings = t.pipeline.Warnings()
+	return Status{State: Running}, ofTask
 }
 
 func (t *task) failed() bool {

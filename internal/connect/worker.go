@@ -134,7 +134,7 @@ func (w *Worker) Info(name string) (Info, error) {
 		return info, nil
 	case current.Target == cluster.Paused:
 	case w.Err() != nil:
-		task = Status{Failed, w.Err().Error()}
+		task = Status{State: Failed, Trace: w.Err().Error()}
 		info.Connector = task
 	default:
 		info.Connector, task = current.task.statuses()

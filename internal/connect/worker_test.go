@@ -158,7 +158,7 @@ func TestRestartOnlyFailedRevivesJustAFailedTask(t *testing.T) {
 func TestFailedBuildFailsTheConnectorToo(t *testing.T) {
 	for trace, build := range map[string]func() error{
 		"no such secret": func() error { return errors.New("no such secret") },
-		"a bug":          func() error { panic("oops") },
+		"oops":           func() error { panic("oops") },
 	} {
 		withShop(t, func(f *fixture) {
 			f.OnBuild = build

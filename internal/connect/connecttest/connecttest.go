@@ -155,6 +155,8 @@ type Run struct {
 	Config config.Values
 	// Outcome takes what Run is to return.
 	Outcome chan error
+	// Notices is what Warnings returns.
+	Notices []string
 
 	world *World
 	ended atomic.Bool
@@ -180,6 +182,9 @@ func (r *Run) Run(ctx context.Context) error {
 func (r *Run) Close(context.Context) error {
 	return r.world.update(func() { r.world.closed = append(r.world.closed, r.Config["name"]) })
 }
+
+// Warnings implements connect.Pipeline.
+func (r *Run) Warnings() []string { return r.Notices }
 
 // Ended reports whether Run has returned.
 func (r *Run) Ended() bool { return r.ended.Load() }

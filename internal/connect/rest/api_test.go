@@ -173,6 +173,15 @@ func TestProblemsNameTheirProperty(t *testing.T) {
 	})
 }
 
+func TestTaskStatusCarriesWarningsAndTrace(t *testing.T) {
+	withAPI(t, rest.Settings{}, func(c *client) {
+		c.Runs()[0].Notices = []string{"a table is left out"}
+		c.expect("GET "+shop+"/status", "", 200, `"warnings":["a table is left out"]}],"type"`)
+		c.Runs()[0].Health(errors.New("connection refused"))
+		c.expect("GET "+shop+"/tasks/0/status", "", 200, `"trace":"connection refused"`)
+	})
+}
+
 func TestOddNamesAreReachableAtTheirLocation(t *testing.T) {
 	withAPI(t, rest.Settings{}, func(c *client) {
 		for _, name := range []string{"a/b", "a/../b", "ends/", "50% of é?#", "a+b&c", "%2F", "status"} {

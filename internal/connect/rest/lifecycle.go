@@ -21,6 +21,7 @@ type stateBody struct {
 	WorkerID string        `json:"worker_id"`
 	Trace    string        `json:"trace,omitempty"`
 	Version  string        `json:"version"`
+	Warnings []string      `json:"warnings,omitempty"` // Rowtide's addition.
 }
 
 type taskStatusBody struct {
@@ -29,7 +30,7 @@ type taskStatusBody struct {
 }
 
 func (b *backend) state(status connect.Status) stateBody {
-	return stateBody{status.State, b.WorkerID, status.Trace, envelope.Version}
+	return stateBody{status.State, b.WorkerID, status.Trace, envelope.Version, status.Warnings}
 }
 
 func (b *backend) status(info connect.Info) statusBody {
