@@ -33,12 +33,14 @@ func (l *ledger) check() {
 		turn := slices.IndexFunc(l.stops, func(stop rig.Offsets) bool { return offset < stop[partition] })
 		turns[turn] = append(turns[turn], change)
 	}
-	for turn := 1; turn < len(turns); turn++ {
-		l.t.Logf("turn %d wrote %d records, and shares %d keys and %d transactions with the one before", turn+1, len(turns[turn]),
-			shared(turns[turn-1], turns[turn], key), shared(turns[turn-1], turns[turn], transaction))
-	}
-	if shared(turns[0], turns[1], key) == 0 {
+	if !share(turns[0], turns[1], key) {
 		l.t.Error("no key was written by both products, so their partitioning was not compared")
+	}
+	if !share(turns[0], turns[1], transaction) {
+		l.t.Log("Debezium finished its COPY before it stopped")
+	}
+	if !share(turns[1], turns[2], transaction) {
+		l.t.Error("Debezium did not resume in the middle of a transaction that Rowtide began")
 	}
 
 	// A key that was never delivered counts as lost from partition 0.
@@ -55,17 +57,11 @@ func (l *ledger) check() {
 func key(change history.Change) int64         { return change.Key }
 func transaction(change history.Change) int64 { return change.Transaction }
 
-// shared counts the values of a field, other than zero, that occur in two lists.
-func shared(first, second []history.Change, field func(history.Change) int64) int {
+// share reports whether two lists have a value of a field in common, other than zero.
+func share(first, second []history.Change, field func(history.Change) int64) bool {
 	earlier := map[int64]bool{}
 	for _, change := range first {
-		earlier[field(change)] = true
+		earlier[field(change)] = field(change) != 0
 	}
-	both := map[int64]bool{}
-	for _, change := range second {
-		if value := field(change); value != 0 && earlier[value] {
-			both[value] = true
-		}
-	}
-	return len(both)
+	return slices.ContainsFunc(second, func(change history.Change) bool { return earlier[field(change)] })
 }

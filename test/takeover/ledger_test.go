@@ -4,6 +4,7 @@ package takeover
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 	"testing"
@@ -41,17 +42,31 @@ func newLedger(t *testing.T, r *rig.Rig) *ledger {
 	return &ledger{t: t, rig: r, topic: topic, consumer: consumer, seen: map[int64]bool{}, nextKey: firstKey}
 }
 
-// copyRows adds rows with one COPY, which logs many at each position, and returns their keys.
+// beginCopy adds rows with one COPY, which logs many at each position, and leaves
+// its transaction open.
+func (l *ledger) beginCopy(count int) (keys []int64, commit func()) {
+	l.t.Helper()
+	var rows strings.Builder
+	for range count {
+		keys = append(keys, l.nextKey)
+		fmt.Fprintln(&rows, l.nextKey)
+		l.nextKey++
+	}
+	ctx := l.t.Context()
+	connection, err := l.rig.Database.Connect(ctx)
+	servers.Must(l.t, err)
+	transaction, err := connection.Begin(ctx)
+	servers.Must(l.t, err)
+	_, err = connection.PgConn().CopyFrom(ctx, strings.NewReader(rows.String()), "COPY "+history.Table+" (id) FROM STDIN")
+	servers.Must(l.t, err)
+	return keys, func() { servers.Must(l.t, errors.Join(transaction.Commit(ctx), connection.Close(ctx))) }
+}
+
+// copyRows commits a COPY, and returns its keys.
 func (l *ledger) copyRows(count int) []int64 {
 	l.t.Helper()
-	keys := make([]int64, count)
-	var rows strings.Builder
-	for i := range keys {
-		keys[i] = l.nextKey
-		l.nextKey++
-		fmt.Fprintln(&rows, keys[i])
-	}
-	l.rig.Exec("COPY %s (id) FROM STDIN;\n%s\\.\n", history.Table, rows.String())
+	keys, commit := l.beginCopy(count)
+	commit()
 	return keys
 }
 
@@ -101,10 +116,14 @@ func (l *ledger) stopWorker() {
 }
 
 // stopWorkerDuringCopy stops the worker as soon as it has begun to deliver a large
-// transaction. One that finishes it in time must pass the same checks.
-func (l *ledger) stopWorkerDuringCopy() {
+// transaction. Others commit and are delivered while that one is open, so its rows lie
+// earlier in the log than the last commit in the stored offset.
+func (l *ledger) stopWorkerDuringCopy(beforeCommit func()) {
 	l.t.Helper()
-	keys := l.copyRows(40_000)
+	keys, commit := l.beginCopy(40_000)
+	l.awaitRows(l.copyRows(1))
+	beforeCommit()
+	commit()
 	l.awaitRows(keys[:1])
 	l.stopWorker()
 }

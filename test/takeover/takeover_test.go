@@ -20,6 +20,7 @@ func TestConnectorMovesBetweenDebeziumAndRowtide(t *testing.T) {
 		"topic.creation.default.partitions":         fmt.Sprint(partitions),
 		"topic.creation.default.replication.factor": "1",
 	})
+	proxy := r.Intercept()
 	neighbour := r.Worker
 	servers.Must(t, neighbour.Stop())
 	r.Worker = servers.NewDebezium(t, r.Kafka, servers.Properties{
@@ -45,19 +46,21 @@ func TestConnectorMovesBetweenDebeziumAndRowtide(t *testing.T) {
 	wantRefusal(t, neighbour, r.Worker)
 
 	t.Log("Rowtide takes over, in the middle of a COPY")
-	ledger.stopWorkerDuringCopy()
+	ledger.stopWorkerDuringCopy(func() {})
 	javaState := javaStorage(r)
 	debezium := r.Worker.Swap(rowtide)
 	servers.Must(t, r.Worker.Start(t.Context()))
 	r.Register()
 	r.Sync()
 	ledger.awaitTraffic()
-	ledger.stopWorkerDuringCopy()
+	// Unhindered, Rowtide would deliver the whole COPY before it could be stopped.
+	ledger.stopWorkerDuringCopy(func() { proxy.HoldAfter(1 << 20) })
+	proxy.Sever()
 	if err := rig.Compare(javaState, javaStorage(r)); err != nil {
 		t.Errorf("Rowtide changed Kafka Connect's own topics: %v", err)
 	}
 
-	t.Log("Debezium comes back, and finds its config where it left it")
+	t.Log("Debezium comes back in the middle of another, and finds its config where it left it")
 	r.Worker.Swap(debezium)
 	servers.Must(t, r.Worker.Start(t.Context()))
 	ledger.awaitTraffic()
