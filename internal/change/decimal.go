@@ -77,13 +77,15 @@ func AppendParsed(dst, text []byte) (grown []byte, scale int, valid bool) {
 		}
 	}
 	switch {
+	case len(unsigned) == 0:
+		return dst, 0, false
 	case overflow || size > math.MaxInt64:
 		number, _ := new(big.Int).SetString(strings.Replace(string(text), ".", "", 1), 10)
 		return AppendBigUnscaled(dst, number), scale, true
 	case negative:
 		return AppendUnscaled(dst, -int64(size)), scale, true
 	default:
-		return AppendUnscaled(dst, int64(size)), scale, len(unsigned) > 0
+		return AppendUnscaled(dst, int64(size)), scale, true
 	}
 }
 
