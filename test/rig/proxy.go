@@ -1,0 +1,126 @@
+package rig
+
+import (
+	"context"
+	"errors"
+	"io"
+	"math"
+	"net"
+	"sync"
+
+	"github.com/rowtide/rowtide/test/servers"
+)
+
+// A Proxy carries a connector's connections to its database. It can hold the
+// stream still at a chosen point, so that a fault lands there and not wherever
+// the machine's speed would put it.
+type Proxy struct {
+	upstream string
+
+	mutex     sync.Mutex
+	changed   *sync.Cond
+	allowance int // Bytes that the database may still send.
+	links     []net.Conn
+}
+
+// Intercept points Config at a new proxy for the database.
+func (r *Rig) Intercept() *Proxy {
+	r.t.Helper()
+	listener, err := new(net.ListenConfig).Listen(r.t.Context(), "tcp", net.JoinHostPort(servers.Host, "0"))
+	servers.Must(r.t, err)
+	_, r.Config["database.port"], err = net.SplitHostPort(listener.Addr().String())
+	servers.Must(r.t, err)
+
+	proxy := &Proxy{upstream: r.Database.Server.Address(), allowance: math.MaxInt}
+	proxy.changed = sync.NewCond(&proxy.mutex)
+	go proxy.serve(r.t.Context(), listener)
+	r.t.Cleanup(func() {
+		_ = listener.Close()
+		proxy.Sever()
+	})
+	return proxy
+}
+
+// HoldAfter lets the database send so many more bytes, over all connections,
+// and holds back the rest.
+func (p *Proxy) HoldAfter(bytes int) {
+	p.mutex.Lock()
+	defer p.mutex.Unlock()
+	p.allowance = bytes
+	p.changed.Broadcast()
+}
+
+// Holding succeeds once the bytes that HoldAfter allowed have passed.
+func (p *Proxy) Holding(context.Context) error {
+	p.mutex.Lock()
+	defer p.mutex.Unlock()
+	if p.allowance > 0 {
+		return errors.New("the database has not sent enough to be held")
+	}
+	return nil
+}
+
+// Release ends a hold.
+func (p *Proxy) Release() { p.HoldAfter(math.MaxInt) }
+
+// Sever cuts every connection, dropping what is held, and lets new ones flow.
+func (p *Proxy) Sever() {
+	p.mutex.Lock()
+	for _, link := range p.links {
+		_ = link.Close()
+	}
+	p.links = nil
+	p.mutex.Unlock()
+	p.Release()
+}
+
+func (p *Proxy) serve(ctx context.Context, listener net.Listener) {
+	for {
+		client, err := listener.Accept()
+		if err != nil {
+			return
+		}
+		database, err := new(net.Dialer).DialContext(ctx, "tcp", p.upstream)
+		if err != nil {
+			_ = client.Close()
+			continue
+		}
+		p.mutex.Lock()
+		p.links = append(p.links, client, database)
+		p.mutex.Unlock()
+		go forward(database, client)
+		go forward(metered{client, p}, database)
+	}
+}
+
+func forward(to io.WriteCloser, from io.Reader) {
+	_, _ = io.Copy(to, from) // Either end may vanish, which closing passes on.
+	_ = to.Close()
+}
+
+// take waits until some bytes are allowed, and returns how many of those wanted.
+func (p *Proxy) take(wanted int) int {
+	p.mutex.Lock()
+	defer p.mutex.Unlock()
+	for p.allowance == 0 {
+		p.changed.Wait()
+	}
+	granted := min(wanted, p.allowance)
+	p.allowance -= granted
+	return granted
+}
+
+// metered writes within a proxy's allowance.
+type metered struct {
+	io.WriteCloser
+	proxy *Proxy
+}
+
+func (m metered) Write(data []byte) (written int, err error) {
+	for written < len(data) && err == nil {
+		var count int
+		count, err = m.WriteCloser.Write(data[written : written+m.proxy.take(len(data)-written)])
+		written += count
+	}
+	return written, err
+}
