@@ -48,6 +48,7 @@ func (d *Defaults) Parse(values config.Values) (*Connector, config.Report) {
 	connector.secrets = report.Secrets.With(d.secrets)
 	connector.sink.Group, connector.sink.Connector = d.Group, connector.Name
 	connector.sink.ExactlyOnce = d.ExactlyOnce
+	connector.sink.TopicPrefix = connector.events.Topics.Prefix
 	// The prefix holds nothing that JSON escapes.
 	connector.sink.Partition = fmt.Appendf(nil, `{"server":%q}`, connector.events.Topics.Prefix)
 	if !d.createsTopics {

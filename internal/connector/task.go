@@ -29,10 +29,11 @@ type Task struct {
 // Task assembles the connector's pipeline. It connects to nothing.
 func (c *Connector) Task(observer Observer) *Task {
 	log := c.secrets.RedactLog(observer.Log)
-	settings := c.sink
-	settings.Planner = envelope.New(c.events, c.database.origin())
+	settings, events := c.sink, c.events
+	events.Columns.Log = log
+	settings.Planner = envelope.New(events, c.database.origin())
 	settings.Log, settings.TopicUsed = log, observer.TopicUsed
-	source := c.database.source(c.events, log)
+	source := c.database.source(events, log)
 	return &Task{source: source, secrets: c.secrets, pipeline: pipeline.Pipeline{
 		Source: source,
 		Sink:   kafka.New(settings),

@@ -39,7 +39,11 @@ func (d *Defaults) Validate(ctx context.Context, values config.Values) config.Re
 
 // look runs a check. Not being able to look is a problem with the property that holds the server's address.
 func look(ctx context.Context, check func(context.Context) (fault.Problems, error), address, server string) fault.Problems {
-	problems, err := check(ctx)
+	var problems fault.Problems
+	err := fault.Contain(func() (err error) {
+		problems, err = check(ctx)
+		return err
+	})
 	if err != nil {
 		problems = append(problems, fault.Problem{
 			Property: address,
