@@ -68,7 +68,7 @@ func (c *Connector) commonProperties() config.Group {
 		config.NoEffect("errors.retry.delay.max.ms", config.Long, retries),
 		config.NoEffect("errors.log.enable", config.Bool, "Errors are always logged."),
 		config.NoEffect("errors.log.include.messages", config.Bool, "An error names the table and the key, and no other value."),
-		config.NoEffect("errors.deadletterqueue.<setting>", config.Text, "As in Kafka Connect, a source has no dead letter queue."),
+		config.NoEffect("errors.deadletterqueue.<setting>", config.Text, "A source has no dead letter queue."),
 	}, Finish: func(report *config.Report) {
 		c.sink.Topic = c.worker.OffsetsTopic
 		c.sink.Topic.Name = cmp.Or(offsetsTopic, c.sink.Topic.Name)

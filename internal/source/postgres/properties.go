@@ -24,7 +24,8 @@ func (s *Settings) Properties() config.Declarations {
 func (s *SlotSettings) properties() config.Group {
 	const retries = "An outage is retried for ever."
 	const acknowledges = "The slot is advanced as soon as a position is stored."
-	plugins := config.OneOf("pgoutput").Refusing("Rowtide reads only PostgreSQL's built-in plug-in, which needs a slot of its own",
+	plugins := config.OneOf("pgoutput").Refusing(
+		"Rowtide reads only PostgreSQL's built-in plug-in, which needs a slot of its own",
 		"decoderbufs", "wal2json", "wal2json_rds", "wal2json_streaming", "wal2json_rds_streaming")
 	flushModes := config.OneOf("connector", "connector_and_driver", "manual")
 	strategies := config.Named(config.As("trust_offset", false), config.As("trust_slot", true),

@@ -29,7 +29,8 @@ func (s *SnapshotSettings) properties() config.Group {
 		planned    = "Rowtide divides and orders the work of a snapshot itself."
 		noHistory  = "PostgreSQL needs no schema history."
 	)
-	modes := config.OneOf(SnapshotInitial, SnapshotNoData, SnapshotInitialOnly, SnapshotAlways, SnapshotWhenNeeded, snapshotByFlags).
+	modes := config.OneOf(SnapshotInitial, SnapshotNoData, SnapshotInitialOnly, SnapshotAlways,
+		SnapshotWhenNeeded, snapshotByFlags).
 		Also(string(SnapshotNoData), "never", "schema_only").
 		Also(string(SnapshotInitial), "exported").
 		Refusing(java, "custom")

@@ -114,10 +114,15 @@ func (s *settings) driverOptions() []config.Property {
 		config.NoEffect("socketTimeout", config.Long, waits),
 		config.NoEffect("loginTimeout", config.Text, "`database.connectTimeout` covers the login."),
 	}
-	for _, name := range []string{"connection.factory.class", "authenticationPluginClassName", "socketFactory", "sslhostnameverifier", "sslpasswordcallback"} {
+	for _, name := range []string{
+		"connection.factory.class", "authenticationPluginClassName", "socketFactory",
+		"sslhostnameverifier", "sslpasswordcallback",
+	} {
 		options = append(options, config.Property{Name: name, Value: config.Refused(config.TypeClass), Help: java})
 	}
-	for _, name := range []string{"assumeMinServerVersion", "defaultRowFetchSize", "preferQueryMode", "prepareThreshold", "stringtype"} {
+	for _, name := range []string{
+		"assumeMinServerVersion", "defaultRowFetchSize", "preferQueryMode", "prepareThreshold", "stringtype",
+	} {
 		options = append(options, config.NoEffect(name, config.Text, tuning))
 	}
 	return options
