@@ -55,16 +55,18 @@ func (b *Batch) Append(value Value) {
 	b.cells = append(b.cells, cell{
 		number: value.Number,
 		offset: uint32(len(b.bytes)),
-		length: uint32(len(value.Bytes)) | uint32(value.State)<<stateShift,
+		length: uint32(len(value.Bytes())) | uint32(value.State)<<stateShift,
 	})
-	b.bytes = append(b.bytes, value.Bytes...)
+	b.bytes = append(b.bytes, value.Bytes()...)
 }
 
 // Value returns one cell of a row. It is valid until the batch is recycled.
 func (b *Batch) Value(row Row, column int) Value {
 	cell := &b.cells[int(row)-1+column]
 	end := int(cell.offset) + int(cell.length&lengthMask)
-	return Value{State: State(cell.length >> stateShift), Number: cell.number, Bytes: b.bytes[cell.offset:end:end]}
+	value := NewValue(cell.number, b.bytes[cell.offset:end])
+	value.State = State(cell.length >> stateShift)
+	return value
 }
 
 // Alias makes one cell hold the same value as the cell of that column in another row.

@@ -59,7 +59,7 @@ func (b *Batch) KeyChanged(c *Change) bool {
 		return false
 	}
 	for _, column := range c.Table.Key {
-		if old := b.Value(c.Before, column); old.State != Absent && !old.Equal(b.Value(c.After, column)) {
+		if old := b.Value(c.Before, column); old.State != Absent && old != b.Value(c.After, column) {
 			return true
 		}
 	}

@@ -16,5 +16,5 @@ func AppendCoordinate(dst []byte, coordinate float64) []byte {
 
 // Coordinate reads one coordinate of a geometric kind.
 func (v Value) Coordinate(index int) float64 {
-	return math.Float64frombits(binary.LittleEndian.Uint64(v.Bytes[index*CoordinateSize:]))
+	return math.Float64frombits(binary.LittleEndian.Uint64(v.Bytes()[index*CoordinateSize:]))
 }

@@ -11,7 +11,7 @@ import (
 )
 
 // Finite reports whether a Decimal is a number, rather than NaN or an infinity.
-func (v Value) Finite() bool { return len(v.Bytes) > 0 }
+func (v Value) Finite() bool { return len(v.Bytes()) > 0 }
 
 // AppendUnscaled appends the Bytes of a Decimal whose unscaled value is number.
 func AppendUnscaled(dst []byte, number int64) []byte {
@@ -92,7 +92,7 @@ func AppendParsed(dst, text []byte) (grown []byte, scale int, valid bool) {
 // AppendRescaled appends the Bytes of a finite Decimal at another scale, unless that would drop a digit other than 0.
 func AppendRescaled(dst []byte, decimal Value, scale int) (grown []byte, exact bool) {
 	var buffer [32]byte
-	shifted := AppendDecimal(buffer[:0], Value{Bytes: decimal.Bytes, Number: decimal.Number - int64(scale)})
+	shifted := AppendDecimal(buffer[:0], NewValue(decimal.Number - int64(scale), decimal.Bytes()))
 	whole, dropped, _ := bytes.Cut(shifted, []byte("."))
 	if len(bytes.TrimLeft(dropped, "0")) > 0 {
 		return dst, false
@@ -107,10 +107,10 @@ func AppendDecimal(dst []byte, decimal Value) []byte {
 		return appendNonFinite(dst, decimal.Float())
 	}
 	first := len(dst)
-	if number, fits := Unscaled(decimal.Bytes); fits {
+	if number, fits := Unscaled(decimal.Bytes()); fits {
 		dst = strconv.AppendInt(dst, number, 10)
 	} else {
-		dst = BigUnscaled(decimal.Bytes).Append(dst, 10)
+		dst = BigUnscaled(decimal.Bytes()).Append(dst, 10)
 	}
 	if dst[first] == '-' {
 		first++

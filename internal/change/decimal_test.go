@@ -43,7 +43,7 @@ func TestDecimalsAreSpelledAndParsedAsByMathBig(t *testing.T) {
 		number, scale := unscaledValues.Draw(t, "number"), rapid.IntRange(-5, 50).Draw(t, "scale")
 		unscaled := AppendBigUnscaled(nil, number)
 		text := ratio(number, scale).FloatString(max(scale, 0))
-		if got := AppendDecimal([]byte("-"), Value{Bytes: unscaled, Number: int64(scale)}); string(got) != "-"+text {
+		if got := AppendDecimal([]byte("-"), NewValue(int64(scale), unscaled)); string(got) != "-"+text {
 			t.Fatalf("spelled %s, want %s", got[1:], text)
 		}
 		parsed, parsedScale, valid := AppendParsed(nil, []byte(text))
@@ -59,7 +59,7 @@ func TestRescalingKeepsTheValueOrRefuses(t *testing.T) {
 		number.Mul(number, big.NewInt(1000))
 		from, to := rapid.IntRange(-3, 6).Draw(t, "from"), rapid.IntRange(-3, 6).Draw(t, "to")
 		want := ratio(number, from-to)
-		got, exact := AppendRescaled(nil, Value{Bytes: AppendBigUnscaled(nil, number), Number: int64(from)}, to)
+		got, exact := AppendRescaled(nil, NewValue(int64(from), AppendBigUnscaled(nil, number)), to)
 		if exact != want.IsInt() || exact && BigUnscaled(got).Cmp(want.Num()) != 0 {
 			t.Fatalf("got %x, exact %t; want %s", got, exact, want)
 		}

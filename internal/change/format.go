@@ -15,7 +15,7 @@ const formatLimit = 80
 func (t Type) Format(value Value) string {
 	// No character takes more than four bytes, so a long text need not be spelled in full.
 	if t.isString() {
-		value.Bytes = value.Bytes[:min(len(value.Bytes), 4*formatLimit)]
+		value = NewValue(value.Number, value.Bytes()[:min(len(value.Bytes()), 4*formatLimit)])
 	}
 	text := []rune(t.spell(value))
 	if len(text) > formatLimit {
@@ -42,9 +42,9 @@ func (t Type) spell(value Value) string {
 	case Decimal, Money:
 		return string(AppendDecimal(nil, value))
 	case Binary, Geometry, Geography:
-		return fmt.Sprintf(`\x%x`, value.Bytes)
+		return fmt.Sprintf(`\x%x`, value.Bytes())
 	case Bits:
-		return fmt.Sprintf("%0*b", value.Number, new(big.Int).SetBytes(value.Bytes))
+		return fmt.Sprintf("%0*b", value.Number, new(big.Int).SetBytes(value.Bytes()))
 	case Date, Timestamp, ZonedTimestamp:
 		return t.spellMoment(value)
 	case Time:
@@ -59,11 +59,11 @@ func (t Type) spell(value Value) string {
 	case Array, Vector:
 		return spellList(value.Elements(), *t.Element)
 	case Map:
-		return spellList(value.Bytes, Type{Kind: Text})
+		return spellList(value.Bytes(), Type{Kind: Text})
 	case SparseVector:
-		return spellList(value.Bytes, Type{Kind: Int32}, Type{Kind: Float64}) + fmt.Sprintf("/%d", value.Number)
+		return spellList(value.Bytes(), Type{Kind: Int32}, Type{Kind: Float64}) + fmt.Sprintf("/%d", value.Number)
 	default:
-		return strconv.Quote(string(value.Bytes))
+		return strconv.Quote(string(value.Bytes()))
 	}
 }
 
@@ -94,7 +94,7 @@ func spellSpan(span Span) string {
 }
 
 func spellCoordinates(value Value) string {
-	parts := make([]string, min(len(value.Bytes)/CoordinateSize, formatLimit))
+	parts := make([]string, min(len(value.Bytes())/CoordinateSize, formatLimit))
 	for i := range parts {
 		parts[i] = strconv.FormatFloat(value.Coordinate(i), 'g', -1, 64)
 	}

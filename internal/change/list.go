@@ -13,8 +13,8 @@ func AppendItem(list []byte, item Value) []byte {
 		return list
 	}
 	list = binary.AppendVarint(list, item.Number)
-	list = binary.AppendUvarint(list, uint64(len(item.Bytes)))
-	return append(list, item.Bytes...)
+	list = binary.AppendUvarint(list, uint64(len(item.Bytes())))
+	return append(list, item.Bytes()...)
 }
 
 // CutItem splits a list that is not empty into its first item and the rest.
@@ -27,7 +27,7 @@ func CutItem(list []byte) (item Value, rest []byte) {
 	list = list[width:]
 	length, width := binary.Uvarint(list)
 	list = list[width:]
-	return Value{State: Present, Number: number, Bytes: list[:length:length]}, list[length:]
+	return NewValue(number, list[:length:length]), list[length:]
 }
 
 // List returns a present list of items.

@@ -7,6 +7,8 @@ type Table struct {
 	Columns                []Column
 	// Key lists the indexes of the key's columns, in key order. It is empty for a table with no key.
 	Key []int
+	// Partial is set if new rows may have Absent cells too, as old rows always may.
+	Partial bool
 }
 
 // String returns the name by which configs and messages refer to the table.

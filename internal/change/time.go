@@ -33,7 +33,7 @@ func NewTimestamp(days, clock int64) Value {
 		return Int(days*Day + clock)
 	}
 	const counted = lastDay - 1
-	return Value{State: Present, Number: counted*Day + clock, Bytes: binary.AppendVarint(nil, days-counted)}
+	return NewValue(counted*Day + clock, binary.AppendVarint(nil, days-counted))
 }
 
 // Timestamp splits a timestamp that is not infinite into its date and its time of day.
@@ -42,17 +42,17 @@ func (v Value) Timestamp() (days, clock int64) {
 	if clock < 0 {
 		days, clock = days-1, clock+Day
 	}
-	beyond, _ := binary.Varint(v.Bytes)
+	beyond, _ := binary.Varint(v.Bytes())
 	return days + beyond, clock
 }
 
 // NewZonedTime returns a time of day in the zone that is offset seconds east of UTC. It overwrites buffer.
 func NewZonedTime(buffer []byte, clock int64, offset int32) Value {
-	return Value{State: Present, Number: clock, Bytes: binary.BigEndian.AppendUint32(buffer[:0], uint32(offset))}
+	return NewValue(clock, binary.BigEndian.AppendUint32(buffer[:0], uint32(offset)))
 }
 
 // Offset returns the seconds by which a ZonedTime is east of UTC.
-func (v Value) Offset() int32 { return int32(binary.BigEndian.Uint32(v.Bytes)) }
+func (v Value) Offset() int32 { return int32(binary.BigEndian.Uint32(v.Bytes())) }
 
 // Span is the length of an Interval. Its parts have their own signs, and none converts exactly to another.
 type Span struct {
@@ -70,14 +70,14 @@ var (
 func NewInterval(buffer []byte, span Span) Value {
 	buffer = binary.BigEndian.AppendUint32(buffer[:0], uint32(span.Months))
 	buffer = binary.BigEndian.AppendUint32(buffer, uint32(span.Days))
-	return Value{State: Present, Number: span.Microseconds, Bytes: buffer}
+	return NewValue(span.Microseconds, buffer)
 }
 
 // Span reads an Interval.
 func (v Value) Span() Span {
 	return Span{
-		Months:       int32(binary.BigEndian.Uint32(v.Bytes)),
-		Days:         int32(binary.BigEndian.Uint32(v.Bytes[4:])),
+		Months:       int32(binary.BigEndian.Uint32(v.Bytes())),
+		Days:         int32(binary.BigEndian.Uint32(v.Bytes()[4:])),
 		Microseconds: v.Number,
 	}
 }

@@ -47,14 +47,14 @@ func appendScientific(dst []byte, f float64, bits int) []byte {
 func AppendDecimal(dst, unscaled []byte, scale int) []byte {
 	const leastPlainExponent = -6
 	if scale >= 0 && scale <= -leastPlainExponent {
-		return change.AppendDecimal(dst, change.Value{Bytes: unscaled, Number: int64(scale)})
+		return change.AppendDecimal(dst, change.NewValue(int64(scale), unscaled))
 	}
 	start := len(dst)
-	dst = change.AppendDecimal(dst, change.Value{Bytes: unscaled})
+	dst = change.AppendDecimal(dst, change.Bytes(unscaled))
 	digits := len(bytes.TrimPrefix(dst[start:], []byte("-")))
 	exponent := digits - 1 - scale
 	if scale > 0 && exponent >= leastPlainExponent {
-		return change.AppendDecimal(dst[:start], change.Value{Bytes: unscaled, Number: int64(scale)})
+		return change.AppendDecimal(dst[:start], change.NewValue(int64(scale), unscaled))
 	}
 	if digits > 1 {
 		dst = slices.Insert(dst, len(dst)-digits+1, '.')

@@ -104,15 +104,18 @@ func compileCall(call Call) Eval {
 }
 
 func compileConcat(concat Concat) Eval {
-	joined := Compile(Text(""))
-	for _, part := range concat {
-		head, tail := joined, Compile(part)
-		joined = func(env *Env) change.Value {
-			left, right := head(env), tail(env)
-			return env.Keep(append(append(env.Scratch, left.Bytes...), right.Bytes...))
-		}
+	parts := make([]Eval, len(concat))
+	for i, part := range concat {
+		parts[i] = Compile(part)
 	}
-	return joined
+	return func(env *Env) change.Value {
+		// The parts use Scratch too, so they are gathered first.
+		gathered := make([]byte, 0, 128)
+		for _, part := range parts {
+			gathered = append(gathered, part(env).Bytes()...)
+		}
+		return env.Keep(append(env.Scratch, gathered...))
+	}
 }
 
 func compileCase(choice Case) Eval {

@@ -15,6 +15,9 @@ type Expr interface{ isExpr() }
 // Const is a fixed scalar. The zero Const is the null of any schema.
 type Const change.Value
 
+// Bytes returns the constant's bytes.
+func (c Const) Bytes() []byte { return change.Value(c).Bytes() }
+
 // Image picks one of a change's rows.
 type Image uint8
 

@@ -99,7 +99,7 @@ func (r *Runner) compileFork(fork *Fork) Step {
 		if err := env.Err(); err != nil {
 			return err
 		}
-		key := env.Keep(change.AppendItem(env.Scratch, value)).Bytes
+		key := env.Keep(change.AppendItem(env.Scratch, value)).Bytes()
 		step, found := branches[string(key)]
 		if !found {
 			var err error

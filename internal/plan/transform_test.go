@@ -30,7 +30,7 @@ func unwrap(shape plan.Shape) ([]plan.Shape, error) {
 	if shape.Value.Schema == nil {
 		return nil, nil
 	}
-	row, deleted := field(shape.Value, "after"), string(field(shape.Value, "op").Expr.(plan.Const).Bytes) == "d"
+	row, deleted := field(shape.Value, "after"), string(field(shape.Value, "op").Expr.(plan.Const).Bytes()) == "d"
 	if deleted {
 		row = field(shape.Value, "before")
 	}
@@ -43,7 +43,7 @@ func unwrap(shape plan.Shape) ([]plan.Shape, error) {
 
 func members(document change.Value) map[string]int64 {
 	var parsed map[string]int64
-	_ = standard.Unmarshal(document.Bytes, &parsed) // The tests' documents are sound.
+	_ = standard.Unmarshal(document.Bytes(), &parsed) // The tests' documents are sound.
 	return parsed
 }
 
@@ -55,7 +55,7 @@ func outbox(shape plan.Shape) ([]plan.Shape, error) {
 	}}
 	return []plan.Shape{{Fork: &plan.Fork{On: outline, Shapes: func(names change.Value) ([]plan.Shape, error) {
 		var fields []plan.Member
-		for name := range strings.FieldsSeq(string(names.Bytes)) {
+		for name := range strings.FieldsSeq(string(names.Bytes())) {
 			member := func(_ *plan.Env, document change.Value) change.Value { return change.Int(members(document)[name]) }
 			fields = append(fields, envelope.Field(name, plan.Optional(plan.Int64), plan.Call{Of: payload, Func: member}))
 		}
@@ -94,7 +94,7 @@ func run(t *testing.T, op change.Op, rows [][2]string, transforms ...plan.Transf
 		topic := plan.Compile(shape.Topic)
 		encode, err := json.Format{}.Compile(shape.Value)
 		return func(env *plan.Env) error {
-			records = append(records, string(topic(env).Bytes)+" "+string(encode(nil, env)))
+			records = append(records, string(topic(env).Bytes())+" "+string(encode(nil, env)))
 			return env.Err()
 		}, err
 	}).Run(batch)

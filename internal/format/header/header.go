@@ -35,7 +35,7 @@ func embedded(schema *plan.Schema) json.Spelling {
 	case schema.Type == plan.String:
 		return func(buffer []byte, value change.Value) []byte {
 			buffer = append(buffer, '"')
-			for _, character := range value.Bytes {
+			for _, character := range value.Bytes() {
 				if character == '"' || character == '\\' {
 					buffer = append(buffer, '\\')
 				}

@@ -41,7 +41,7 @@ func (f Format) spelling(schema *plan.Schema) Spelling {
 	bare := Bare(schema)
 	switch {
 	case schema.Type == plan.String:
-		return func(buffer []byte, value change.Value) []byte { return appendString(buffer, value.Bytes) }
+		return func(buffer []byte, value change.Value) []byte { return appendString(buffer, value.Bytes()) }
 	case schema.Type == plan.Bytes && schema.Name != plan.DecimalName:
 		return bare.Quoted()
 	case schema.Type == plan.Float32 || schema.Type == plan.Float64:

@@ -167,7 +167,7 @@ func (s Style) each(schema *plan.Schema, each plan.Each) format.Encoder {
 		}
 		outer := env.Item
 		buffer = append(buffer, brackets[0])
-		for rest := list.Bytes; len(rest) > 0; {
+		for rest := list.Bytes(); len(rest) > 0; {
 			for _, part := range parts {
 				env.Item, rest = change.CutItem(rest)
 				buffer = part(buffer, env)

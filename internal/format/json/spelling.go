@@ -22,7 +22,7 @@ func Bare(schema *plan.Schema) Spelling {
 	if schema.Name == plan.DecimalName {
 		scale, _ := strconv.Atoi(schema.Parameter("scale"))
 		return func(buffer []byte, value change.Value) []byte {
-			return javanum.AppendDecimal(buffer, value.Bytes, scale)
+			return javanum.AppendDecimal(buffer, value.Bytes(), scale)
 		}
 	}
 	switch schema.Type {
@@ -33,10 +33,10 @@ func Bare(schema *plan.Schema) Spelling {
 	case plan.Float64:
 		return func(buffer []byte, value change.Value) []byte { return javanum.AppendFloat(buffer, value.Float(), 64) }
 	case plan.String:
-		return func(buffer []byte, value change.Value) []byte { return append(buffer, value.Bytes...) }
+		return func(buffer []byte, value change.Value) []byte { return append(buffer, value.Bytes()...) }
 	case plan.Bytes:
 		return func(buffer []byte, value change.Value) []byte {
-			return base64.StdEncoding.AppendEncode(buffer, value.Bytes)
+			return base64.StdEncoding.AppendEncode(buffer, value.Bytes())
 		}
 	default:
 		return func(buffer []byte, value change.Value) []byte { return strconv.AppendInt(buffer, value.Number, 10) }

@@ -20,7 +20,7 @@ func (p planner) array(logical change.Type) form {
 			switch {
 			case value.Number > 1:
 				return refuseNested(env, value)
-			case !element.schema.Optional && holdsNull(value.Bytes):
+			case !element.schema.Optional && holdsNull(value.Bytes()):
 				return refuseNull(env, value)
 			default:
 				return change.Bytes(value.Elements())
@@ -96,7 +96,7 @@ func (s *Settings) hstore() form {
 // spellObject writes a Map as a JSON object.
 func spellObject(env *plan.Env, value change.Value) change.Value {
 	text := append(env.Scratch, '{')
-	for list := value.Bytes; len(list) > 0; {
+	for list := value.Bytes(); len(list) > 0; {
 		var key, item change.Value
 		key, list = change.CutItem(list)
 		item, list = change.CutItem(list)
@@ -115,7 +115,7 @@ func appendQuoted(dst []byte, text change.Value) []byte {
 		return append(dst, "null"...)
 	}
 	dst = append(dst, '"')
-	for _, next := range text.Bytes {
+	for _, next := range text.Bytes() {
 		if next >= ' ' && next != '"' && next != '\\' {
 			dst = append(dst, next)
 		} else if index := strings.IndexByte(special, next); index >= 0 {

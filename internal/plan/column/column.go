@@ -87,7 +87,7 @@ func (p planner) schemaDefault() plan.Expr {
 func (p planner) node(planned field, cell plan.Column) plan.Node {
 	choice := planned.choice(cell)
 	choice.Null = planned.null
-	if cell.Image == plan.Before {
+	if cell.Image == plan.Before || p.table.Partial {
 		choice.Absent = planned.absent
 	}
 	if mayBeUnchanged(p.column.Type) {

@@ -37,7 +37,7 @@ func arrayOf(element change.Type) change.Type {
 }
 
 func decimal(unscaled, scale int64) change.Value {
-	return change.Value{State: change.Present, Number: scale, Bytes: change.AppendUnscaled(nil, unscaled)}
+	return change.NewValue(scale, change.AppendUnscaled(nil, unscaled))
 }
 
 // sample is a value of a column named c, and the settings that differ from the defaults.

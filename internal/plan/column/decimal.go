@@ -27,7 +27,7 @@ func (p planner) decimal(logical change.Type) form {
 		if !value.Finite() {
 			return refuse(env, value)
 		}
-		return change.Bytes(value.Bytes)
+		return change.Bytes(value.Bytes())
 	}
 	return connectDecimal(logical.Scale, finite).withParameter("connect.decimal.precision", strconv.Itoa(logical.Length))
 }
@@ -45,12 +45,12 @@ func variableDecimal(refuse plan.Func) form {
 		if !value.Finite() {
 			return refuse(env, value)
 		}
-		if odd := value.Bytes[len(value.Bytes)-1]&1 != 0; odd || value.Number <= 0 {
+		if odd := value.Bytes()[len(value.Bytes())-1]&1 != 0; odd || value.Number <= 0 {
 			return value
 		}
-		spelled := env.Keep(change.AppendDecimal(env.Scratch, value)).Bytes
+		spelled := env.Keep(change.AppendDecimal(env.Scratch, value)).Bytes()
 		scratch, scale, _ := change.AppendParsed(env.Scratch, bytes.TrimSuffix(bytes.TrimRight(spelled, "0"), []byte(".")))
-		return change.Value{State: change.Present, Number: int64(scale), Bytes: env.Keep(scratch).Bytes}
+		return change.NewValue(int64(scale), env.Keep(scratch).Bytes())
 	}
 	return shown
 }
@@ -70,7 +70,7 @@ func spellDecimal(env *plan.Env, value change.Value) change.Value {
 
 func approximate(refuse plan.Func) plan.Func {
 	return func(env *plan.Env, value change.Value) change.Value {
-		number, err := strconv.ParseFloat(string(env.Keep(change.AppendDecimal(env.Scratch, value)).Bytes), 64)
+		number, err := strconv.ParseFloat(string(env.Keep(change.AppendDecimal(env.Scratch, value)).Bytes()), 64)
 		if err != nil {
 			return refuse(env, value)
 		}
@@ -83,13 +83,13 @@ func roundMoney(scale int) plan.Func {
 	return func(env *plan.Env, value change.Value) change.Value {
 		dropped := int(value.Number) - scale
 		if dropped == 0 {
-			return change.Bytes(value.Bytes)
+			return change.Bytes(value.Bytes())
 		}
 		if dropped < 0 {
 			scratch, _ := change.AppendRescaled(env.Scratch, value, scale)
 			return env.Keep(scratch)
 		}
-		coins, _ := change.Unscaled(value.Bytes)
+		coins, _ := change.Unscaled(value.Bytes())
 		for range dropped - 1 {
 			coins /= 10
 		}

@@ -64,17 +64,17 @@ func (r HashRule) conversion(length int) (plan.Func, error) {
 	idle, salt := sync.Pool{New: func() any { return newDigest() }}, []byte(r.Salt)
 	return func(env *plan.Env, value change.Value) change.Value {
 		if !r.V2 {
-			value = serialize(env, value.Bytes)
+			value = serialize(env, value.Bytes())
 		}
 		digest := idle.Get().(hash.Hash)
 		defer idle.Put(digest)
 		digest.Reset()
 		digest.Write(salt)
-		digest.Write(value.Bytes)
+		digest.Write(value.Bytes())
 		sum := env.Keep(digest.Sum(env.Scratch))
-		spelled := env.Keep(hex.AppendEncode(env.Scratch, sum.Bytes))
-		if length > 0 && length < len(spelled.Bytes) {
-			spelled.Bytes = spelled.Bytes[:length]
+		spelled := env.Keep(hex.AppendEncode(env.Scratch, sum.Bytes()))
+		if length > 0 && length < len(spelled.Bytes()) {
+			spelled = change.Bytes(spelled.Bytes()[:length])
 		}
 		return spelled
 	}, nil
@@ -83,7 +83,7 @@ func (r HashRule) conversion(length int) (plan.Func, error) {
 // serialize returns the stream that Java's ObjectOutputStream writes for a string.
 func serialize(env *plan.Env, text []byte) change.Value {
 	const magic, shortString, longString = "\xac\xed\x00\x05", 0x74, 0x7c
-	body := env.Keep(appendModifiedUTF8(env.Scratch, text)).Bytes
+	body := env.Keep(appendModifiedUTF8(env.Scratch, text)).Bytes()
 	stream := append(env.Scratch, magic...)
 	if len(body) <= math.MaxUint16 {
 		stream = binary.BigEndian.AppendUint16(append(stream, shortString), uint16(len(body)))

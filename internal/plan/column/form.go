@@ -150,4 +150,4 @@ func constant(value change.Value) plan.Func {
 
 func numberOf(_ *plan.Env, value change.Value) change.Value { return change.Int(value.Number) }
 
-func bytesOf(_ *plan.Env, value change.Value) change.Value { return change.Bytes(value.Bytes) }
+func bytesOf(_ *plan.Env, value change.Value) change.Value { return change.Bytes(value.Bytes()) }

@@ -56,11 +56,11 @@ func (p planner) truncate(planned *field, length int) {
 	switch {
 	case planned.schema.Type == plan.String:
 		planned.then(func(_ *plan.Env, value change.Value) change.Value {
-			return change.Bytes(prefix(value.Bytes, length))
+			return change.Bytes(prefix(value.Bytes(), length))
 		})
 	case planned.schema.Type == plan.Bytes && planned.schema.Name == "":
 		planned.then(func(_ *plan.Env, value change.Value) change.Value {
-			return change.Bytes(value.Bytes[:min(len(value.Bytes), length)])
+			return change.Bytes(value.Bytes()[:min(len(value.Bytes()), length)])
 		})
 	}
 }

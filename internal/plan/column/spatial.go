@@ -53,7 +53,7 @@ func none(*plan.Env, change.Value) change.Value { return change.Value{} }
 
 func point() form {
 	wkb := func(env *plan.Env, value change.Value) change.Value {
-		return env.Keep(append(appendHeader(env.Scratch, wkbPoint), value.Bytes[:pointSize]...))
+		return env.Keep(append(appendHeader(env.Scratch, wkbPoint), value.Bytes()[:pointSize]...))
 	}
 	return record("io.debezium.data.geometry.Point", "Geometry (POINT)",
 		coordinate("x", 0), coordinate("y", 1), part{"wkb", optional(plain(plan.Bytes, wkb))}, reference(none))
@@ -101,8 +101,8 @@ func path() form {
 }
 
 func lineString(env *plan.Env, value change.Value) change.Value {
-	wkb := appendCount(appendHeader(env.Scratch, wkbLineString), len(value.Bytes)/pointSize)
-	return env.Keep(append(wkb, value.Bytes...))
+	wkb := appendCount(appendHeader(env.Scratch, wkbLineString), len(value.Bytes())/pointSize)
+	return env.Keep(append(wkb, value.Bytes()...))
 }
 
 func rectangle(env *plan.Env, value change.Value) change.Value {
@@ -116,12 +116,12 @@ func rectangle(env *plan.Env, value change.Value) change.Value {
 
 // polygon repeats the first corner if the last differs, because a ring must end where it starts.
 func polygon(env *plan.Env, value change.Value) change.Value {
-	corners := len(value.Bytes) / pointSize
+	corners := len(value.Bytes()) / pointSize
 	last := 2 * (corners - 1)
 	if value.Coordinate(0) == value.Coordinate(last) && value.Coordinate(1) == value.Coordinate(last+1) {
-		return env.Keep(append(appendRing(env.Scratch, corners), value.Bytes...))
+		return env.Keep(append(appendRing(env.Scratch, corners), value.Bytes()...))
 	}
-	return env.Keep(append(append(appendRing(env.Scratch, corners+1), value.Bytes...), value.Bytes[:pointSize]...))
+	return env.Keep(append(append(appendRing(env.Scratch, corners+1), value.Bytes()...), value.Bytes()[:pointSize]...))
 }
 
 // appendRing starts a polygon of one ring.

@@ -39,7 +39,7 @@ func (s *Settings) binary() form {
 
 func encoded(encode func(dst, data []byte) []byte) form {
 	return plain(plan.String, func(env *plan.Env, value change.Value) change.Value {
-		return env.Keep(encode(env.Scratch, value.Bytes))
+		return env.Keep(encode(env.Scratch, value.Bytes()))
 	})
 }
 
@@ -47,19 +47,19 @@ func encoded(encode func(dst, data []byte) []byte) form {
 func bits(length int) form {
 	if length == 1 {
 		return plain(plan.Boolean, func(_ *plan.Env, value change.Value) change.Value {
-			return change.Bool(slices.Contains(value.Bytes, 1))
+			return change.Bool(slices.Contains(value.Bytes(), 1))
 		})
 	}
 	if length == 0 {
 		length = math.MaxInt32
 	}
 	shown := named(plan.Bytes, "io.debezium.data.Bits", func(env *plan.Env, value change.Value) change.Value {
-		number := value.Bytes
+		number := value.Bytes()
 		for len(number) > 0 && number[0] == 0 {
 			number = number[1:]
 		}
 		reversed := env.Keep(append(env.Scratch, number...))
-		slices.Reverse(reversed.Bytes)
+		slices.Reverse(reversed.Bytes())
 		return reversed
 	})
 	return shown.withParameter("length", strconv.Itoa(length))

@@ -136,7 +136,7 @@ func epochMilliseconds(_ *plan.Env, value change.Value) change.Value {
 
 func epochMicroseconds(refuse plan.Func) plan.Func {
 	return func(env *plan.Env, value change.Value) change.Value {
-		if beyond := len(value.Bytes) > 0; beyond {
+		if beyond := len(value.Bytes()) > 0; beyond {
 			return refuse(env, value)
 		}
 		return value

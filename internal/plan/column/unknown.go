@@ -92,7 +92,7 @@ func nameUUID(name []byte) string {
 func zero(logical change.Type) change.Value {
 	switch logical.Kind {
 	case change.Decimal, change.Money:
-		return change.Value{State: change.Present, Number: int64(logical.Scale), Bytes: []byte{0}}
+		return change.NewValue(int64(logical.Scale), []byte{0})
 	case change.ZonedTime:
 		return change.NewZonedTime(nil, 0, 0)
 	case change.Interval:

@@ -42,7 +42,7 @@ func (v verbatim) Compile(node plan.Node) (format.Encoder, error) {
 		node, _ = node.Field(node.Schema.Fields[0].Name)
 	}
 	evaluate := plan.Compile(node.Expr)
-	return func(buffer []byte, env *plan.Env) []byte { return append(buffer, evaluate(env).Bytes...) }, nil
+	return func(buffer []byte, env *plan.Env) []byte { return append(buffer, evaluate(env).Bytes()...) }, nil
 }
 
 // fixture is a connector with names of its own, which writes each note's id and body to one topic.

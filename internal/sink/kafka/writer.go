@@ -97,13 +97,13 @@ func (w *writer) compile(shape plan.Shape) (plan.Step, error) {
 }
 
 func (w *writer) compileRoute(expr plan.Expr) (func(*plan.Env) (*topic, error), error) {
-	if name, constant := expr.(plan.Const); constant && len(name.Bytes) > 0 {
-		fixed, err := w.topic(name.Bytes)
+	if name, constant := expr.(plan.Const); constant && len(name.Bytes()) > 0 {
+		fixed, err := w.topic(name.Bytes())
 		return func(*plan.Env) (*topic, error) { return fixed, nil }, err
 	}
 	evaluate := plan.Compile(expr)
 	return func(env *plan.Env) (*topic, error) {
-		name := evaluate(env).Bytes
+		name := evaluate(env).Bytes()
 		if err := env.Err(); err != nil {
 			return nil, err
 		}

@@ -267,7 +267,7 @@ func (d *decoder) completeUpdate(update *change.Change) (altered bool) {
 		old, updated := d.batch.Value(update.Before, column), d.batch.Value(update.After, column)
 		if updated.State == change.Unchanged && old.State == change.Present {
 			d.batch.Alias(update.After, update.Before, column)
-		} else if !old.Equal(updated) {
+		} else if old != updated {
 			altered = true
 		}
 	}

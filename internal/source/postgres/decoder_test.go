@@ -59,7 +59,7 @@ func replay(t *rapid.T, log []logged, from position, limit int) ([]string, posit
 	for _, c := range d.batch.Changes {
 		event := fmt.Sprint(c.Op, c.Position, c.Order, d.batch.Value(c.Origin, originXID.Index).Number)
 		if c.After != 0 {
-			event += string(d.batch.Value(c.After, 0).Bytes)
+			event += string(d.batch.Value(c.After, 0).Bytes())
 		}
 		events = append(events, event)
 	}

@@ -146,6 +146,7 @@ func (c *copier) bindOverride(ctx context.Context, relation *relation, query str
 			return fault.Operator.Errorf("snapshot.select.statement.overrides.%s must select the key's column %s", relation.table, column.Name)
 		}
 		relation.fields[i].index = index
+		relation.table.Partial = relation.table.Partial || index < 0
 	}
 	return nil
 }

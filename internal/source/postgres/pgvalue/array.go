@@ -47,7 +47,7 @@ func arrayDecoder(decodeElement Decoder, delimiter byte) Decoder {
 			return change.Bytes(scratch[start:]), scratch, s.finish()
 		}
 		scratch = slices.Insert(scratch, start, extent.list()...)
-		value := change.Value{State: change.Present, Number: int64(extent.dimensions), Bytes: scratch[start:]}
+		value := change.NewValue(int64(extent.dimensions), scratch[start:])
 		return value, scratch, s.finish()
 	}
 }

@@ -29,5 +29,5 @@ func decodeBits(text, scratch []byte) (change.Value, []byte, error) {
 			scratch, pending = append(scratch, pending), 0
 		}
 	}
-	return change.Value{State: change.Present, Number: int64(len(text)), Bytes: scratch}, scratch, nil
+	return change.NewValue(int64(len(text)), scratch), scratch, nil
 }

@@ -121,8 +121,8 @@ func TestArraysKeepTheirBounds(t *testing.T) {
 		for _, number := range numbers {
 			want = change.AppendItem(want, change.Int(number))
 		}
-		if got := decode(t, "int4[]", text); !bytes.Equal(got.Bytes, want) {
-			t.Errorf("%s: got the list %v, want %v", text, got.Bytes, want)
+		if got := decode(t, "int4[]", text); !bytes.Equal(got.Bytes(), want) {
+			t.Errorf("%s: got the list %v, want %v", text, got.Bytes(), want)
 		}
 	}
 }
@@ -136,8 +136,8 @@ func TestQuotedElementsOfAnySizeReadBack(t *testing.T) {
 			element := strings.Repeat(piece, rapid.SampledFrom([]int{1, 2000}).Draw(t, "repeats"))
 			quoted, want = append(quoted, `"`+escape.Replace(element)+`"`), append(want, change.String(element))
 		}
-		if got := decode(t, "text[]", "{"+strings.Join(quoted, ",")+"}"); !got.Equal(change.List(want...)) {
-			t.Fatalf("got %q", got.Bytes)
+		if got := decode(t, "text[]", "{"+strings.Join(quoted, ",")+"}"); got != change.List(want...) {
+			t.Fatalf("got %q", got.Bytes())
 		}
 	})
 }
@@ -155,14 +155,14 @@ func TestScalarsAgreeWithTheStandardLibrary(t *testing.T) {
 			year, era = 1-year, " BC"
 		}
 		text := fmt.Sprintf("%04d%s+00%s", year, moment.Format("-01-02 15:04:05.999999"), era)
-		if got := decode(t, "timestamptz", text); !got.Equal(change.Int(moment.UnixMicro())) {
+		if got := decode(t, "timestamptz", text); got != change.Int(moment.UnixMicro()) {
 			t.Fatalf("%s: got %d, want %d", text, got.Number, moment.UnixMicro())
 		}
 
 		bits := rapid.StringMatching(`[01]{1,70}`).Draw(t, "bits")
 		want, _ := new(big.Int).SetString(bits, 2)
-		if got := decode(t, "varbit", bits); !bytes.Equal(got.Bytes, want.FillBytes(make([]byte, (len(bits)+7)/8))) {
-			t.Fatalf("%s: got %x", bits, got.Bytes)
+		if got := decode(t, "varbit", bits); !bytes.Equal(got.Bytes(), want.FillBytes(make([]byte, (len(bits)+7)/8))) {
+			t.Fatalf("%s: got %x", bits, got.Bytes())
 		}
 	})
 }

@@ -53,6 +53,6 @@ func moneyDecoder(scale int) Decoder {
 			coins = -coins
 		}
 		scratch = change.AppendUnscaled(scratch[:0], coins)
-		return change.Value{State: change.Present, Number: int64(scale), Bytes: scratch}, scratch, s.finish()
+		return change.NewValue(int64(scale), scratch), scratch, s.finish()
 	}
 }

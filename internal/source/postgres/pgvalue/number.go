@@ -34,7 +34,7 @@ func decodeNumeric(text, scratch []byte) (change.Value, []byte, error) {
 	scratch, scale, valid := change.AppendParsed(scratch[:0], text)
 	switch {
 	case valid:
-		return change.Value{State: change.Present, Number: int64(scale), Bytes: scratch}, scratch, nil
+		return change.NewValue(int64(scale), scratch), scratch, nil
 	case string(text) == "NaN":
 		return change.Float(math.NaN()), scratch, nil
 	case string(text) == "Infinity":
@@ -58,6 +58,6 @@ func fixedDecoder(scale int) Decoder {
 		if !exact {
 			return change.Value{}, scratch, errMalformed
 		}
-		return change.Value{State: change.Present, Number: int64(scale), Bytes: scratch[len(value.Bytes):]}, scratch, nil
+		return change.NewValue(int64(scale), scratch[len(value.Bytes()):]), scratch, nil
 	}
 }

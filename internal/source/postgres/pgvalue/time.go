@@ -30,7 +30,7 @@ func decodeTime(text, scratch []byte) (change.Value, []byte, error) {
 func decodeZonedTime(text, scratch []byte) (change.Value, []byte, error) {
 	s := scanner{rest: text}
 	value := change.NewZonedTime(scratch, s.timeOfDay(), s.offset())
-	return value, value.Bytes, s.finish()
+	return value, value.Bytes(), s.finish()
 }
 
 func infinity(text []byte) (value change.Value, infinite bool) {
@@ -118,7 +118,7 @@ func decodeInterval(text, scratch []byte) (change.Value, []byte, error) {
 		}
 	}
 	value := change.NewInterval(scratch, span)
-	return value, value.Bytes, s.finish()
+	return value, value.Bytes(), s.finish()
 }
 
 func (s *scanner) addPart(span *change.Span) {

@@ -30,5 +30,5 @@ func decodeSparseVector(text, scratch []byte) (change.Value, []byte, error) {
 		s.expect("}")
 	}
 	s.expect("/")
-	return change.Value{State: change.Present, Number: s.natural(), Bytes: scratch}, scratch, s.finish()
+	return change.NewValue(s.natural(), scratch), scratch, s.finish()
 }
