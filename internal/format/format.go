@@ -9,5 +9,6 @@ type Format interface {
 	Compile(node plan.Node) (Encoder, error)
 }
 
-// Encoder appends the bytes for the change that env is focused on. It reports a failure through env.Fail.
+// Encoder appends the bytes for the change that env is focused on. It reports a failure through env.Fail. It may
+// keep state, and is always given the same env.
 type Encoder func(buffer []byte, env *plan.Env) []byte

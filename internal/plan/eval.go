@@ -17,11 +17,15 @@ type Env struct {
 	// Scratch holds computed bytes until the next change. Functions only ever append to it.
 	Scratch []byte
 
-	err error
+	err    error
+	stamps [numberOfReaches]uint64
 }
 
 // Focus points the environment at a change of its batch.
-func (e *Env) Focus(c *change.Change) { e.Change, e.Scratch, e.err = c, e.Scratch[:0], nil }
+func (e *Env) Focus(c *change.Change) {
+	e.restamp(c)
+	e.Change, e.Scratch, e.err = c, e.Scratch[:0], nil
+}
 
 // Keep takes back Scratch after a function has appended to it, and returns what was appended:
 //

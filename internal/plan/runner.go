@@ -35,7 +35,7 @@ func NewRunner(planner Planner, compile func(Shape) (Step, error)) *Runner {
 
 // Run runs the steps of each change in order. An error says which change it concerns.
 func (r *Runner) Run(batch *change.Batch) error {
-	r.env.Batch, r.env.Now = batch, time.Now().UnixNano()
+	r.env.Batch, r.env.Change, r.env.Now = batch, nil, time.Now().UnixNano()
 	for i := range batch.Changes {
 		c := &batch.Changes[i]
 		r.env.Focus(c)

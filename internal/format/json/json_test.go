@@ -2,7 +2,9 @@ package json
 
 import (
 	standard "encoding/json"
+	"fmt"
 	"math"
+	"slices"
 	"strings"
 	"testing"
 
@@ -78,4 +80,40 @@ func TestNullInARequiredFieldFails(t *testing.T) {
 	if encode(nil, &env); env.Err() == nil {
 		t.Error("it was written")
 	}
+}
+
+func TestRepeatedMetadataFollowsEachChange(t *testing.T) {
+	number := func(expr plan.Expr) plan.Member {
+		return plan.Member{Name: "n", Node: plan.Node{Schema: plan.Required(plan.Int64), Expr: expr}}
+	}
+	node := plan.NewStruct(plan.Schema{}, number(plan.Time), number(plan.Column{Image: plan.Origin}), number(plan.Position), number(plan.Marker))
+	rapid.Check(t, func(t *rapid.T) {
+		var got, want []string
+		runner := plan.NewRunner(
+			func(plan.Variant) ([]plan.Shape, error) { return []plan.Shape{{Value: node}}, nil },
+			func(shape plan.Shape) (plan.Step, error) {
+				encode, err := Format{}.Compile(shape.Value)
+				return func(env *plan.Env) error {
+					got = append(got, string(encode(nil, env)))
+					return nil
+				}, err
+			})
+		bit := func() int64 { return rapid.Int64Range(0, 1).Draw(t, "bit") }
+		for base := range int64(3) {
+			batch := change.NewBatch()
+			batch.Append(change.Int(base))
+			batch.Append(change.Int(base + 1))
+			for range 4 {
+				c := change.Change{Time: bit(), Origin: change.Row(1 + bit()), Position: bit(), Marker: change.Marker(bit())}
+				batch.Changes = append(batch.Changes, c)
+				want = append(want, fmt.Sprintf(`{"n":%d,"n":%d,"n":%d,"n":%d}`, c.Time, base+int64(c.Origin)-1, c.Position, c.Marker))
+			}
+			if err := runner.Run(batch); err != nil {
+				t.Fatal(err)
+			}
+		}
+		if !slices.Equal(got, want) {
+			t.Fatalf("got %s, want %s", got, want)
+		}
+	})
 }

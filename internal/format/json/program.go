@@ -39,10 +39,38 @@ type step struct {
 	spell Spelling
 	// other runs in place of spell if there is no eval, or if its value is not present.
 	other format.Encoder
+	reach plan.Reach
 }
 
+// finish also merges each run of steps whose output holds for more than one change.
 func (p *program) finish() format.Encoder {
-	steps, suffix := p.steps, p.pending
+	var merged []step
+	for rest := p.steps; len(rest) > 0; {
+		next, length := rest[0], 1
+		if next.reach != plan.OneChange {
+			for length < len(rest) && rest[length].reach == next.reach {
+				length++
+			}
+			next = step{other: remembered(join(rest[:length], nil), next.reach)}
+		}
+		merged, rest = append(merged, next), rest[length:]
+	}
+	return join(merged, p.pending)
+}
+
+// remembered repeats an encoder's last output for as long as that holds.
+func remembered(encode format.Encoder, reach plan.Reach) format.Encoder {
+	var output []byte
+	var stamp uint64
+	return func(buffer []byte, env *plan.Env) []byte {
+		if current := env.Stamp(reach); current != stamp || output == nil {
+			output, stamp = encode(output[:0], env), current
+		}
+		return append(buffer, output...)
+	}
+}
+
+func join(steps []step, suffix []byte) format.Encoder {
 	return func(buffer []byte, env *plan.Env) []byte {
 		for i := range steps {
 			step := &steps[i]
@@ -85,7 +113,7 @@ func (p *program) value(node plan.Node) {
 			p.add(step{other: p.style.choose(node.Schema, choice)})
 			return
 		}
-		p.add(step{eval: plan.Compile(expr), spell: p.style.Scalar(node.Schema), other: p.style.null(node.Schema)})
+		p.add(step{eval: plan.Compile(expr), spell: p.style.Scalar(node.Schema), other: p.style.null(node.Schema), reach: plan.ReachOf(expr)})
 	}
 }
 

@@ -194,7 +194,7 @@ func FuzzDecoders(f *testing.F) {
 		if err != nil {
 			return
 		}
-		if reused, _, _ := mapped.decode(input, bytes.Repeat([]byte{0xaa}, 64)); !reused.Equal(fresh) {
+		if reused, _, _ := mapped.decode(input, bytes.Repeat([]byte{0xaa}, 64)); reused != fresh {
 			t.Errorf("got %s with used scratch, and %s with none", mapped.Format(reused), mapped.Format(fresh))
 		}
 		if mapped.Kind != change.Bits && mapped.Format(fresh) == "" {
