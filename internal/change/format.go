@@ -15,7 +15,7 @@ const formatLimit = 80
 func (t Type) Format(value Value) string {
 	// No character takes more than four bytes, so a long text need not be spelled in full.
 	if t.isString() {
-		value = NewValue(value.Number, value.Bytes()[:min(len(value.Bytes()), 4*formatLimit)])
+		value.borrowed = value.borrowed[:min(len(value.borrowed), 4*formatLimit)]
 	}
 	text := []rune(t.spell(value))
 	if len(text) > formatLimit {
