@@ -12,6 +12,8 @@ type Batch struct {
 	Checkpoint Checkpoint
 	// Urgent asks for a commit as soon as no further batch waits, because the source has nothing more to send.
 	Urgent bool
+	// Unfinished is set if the batch ends inside a source transaction or a snapshot.
+	Unfinished bool
 
 	cells []cell
 	bytes []byte

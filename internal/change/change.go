@@ -5,13 +5,15 @@ package change
 // Op says what a change did.
 type Op uint8
 
-// The operations. Those after Truncate belong to no table.
+// The operations. Those from Message on belong to no table.
 const (
 	Read      Op = iota // A row that a snapshot found, in After.
 	Create              // An inserted row, in After.
 	Update              // The new row in After, and the old one in Before if the source logged it.
 	Delete              // What the source logged of the old row, in Before.
 	Truncate            // Every row of Table is gone.
+	Describe            // Table has this structure now. It is sent to replicas, which would otherwise learn of it with the next row.
+	Copy                // As Describe; and the Read changes that follow, up to the end of the transaction, are all of Table's rows.
 	Message             // An application's entry in the log. After holds its prefix and its content.
 	Begin               // A transaction starts.
 	Commit              // A transaction ends. After holds a list: table names as Bytes, with their change counts as Number.
@@ -38,14 +40,18 @@ type Change struct {
 	Table  *Table
 	Op     Op
 	Marker Marker
+	// Partition is the one that a record was read from, if Table is a topic.
+	Partition int32
 
 	Before, After Row
 	// Origin holds facts that only the source can interpret, such as a transaction id. Neighbours may share it.
 	Origin Row
 
-	// Time is when the change was committed or its snapshot taken, in microseconds since 1970.
+	// Time is when the change was committed or its snapshot taken, in microseconds since 1970. For a record that
+	// was read from a topic, it is the record's timestamp.
 	Time int64
-	// Position is the change's place in the source's log. It is for display: it neither orders nor identifies.
+	// Position is the change's place in the source's log, or a record's offset. In a log, it neither orders nor
+	// identifies.
 	Position int64
 	// Order and TableOrder count from 1 within a transaction, overall and for this table. A Commit's Order is the
 	// total. Both are zero outside a transaction, and where the source was not asked to count. A change of key

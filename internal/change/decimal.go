@@ -92,7 +92,7 @@ func AppendParsed(dst, text []byte) (grown []byte, scale int, valid bool) {
 // AppendRescaled appends the Bytes of a finite Decimal at another scale, unless that would drop a digit other than 0.
 func AppendRescaled(dst []byte, decimal Value, scale int) (grown []byte, exact bool) {
 	var buffer [32]byte
-	shifted := AppendDecimal(buffer[:0], NewValue(decimal.Number - int64(scale), decimal.Bytes()))
+	shifted := AppendDecimal(buffer[:0], NewValue(decimal.Number-int64(scale), decimal.Bytes()))
 	whole, dropped, _ := bytes.Cut(shifted, []byte("."))
 	if len(bytes.TrimLeft(dropped, "0")) > 0 {
 		return dst, false

@@ -9,10 +9,21 @@ type Table struct {
 	Key []int
 	// Partial is set if new rows may have Absent cells too, as old rows always may.
 	Partial bool
+
+	// ID stays the same when the table is renamed. It is zero if the source has none.
+	ID uint64
+	// Engine names the database whose SQL the columns' declarations are in, such as "postgresql", or is empty.
+	Engine string
+	// Topic is set if the rows are records that were read from it. The columns are then the parts of a record, which
+	// only the source's own planner can interpret.
+	Topic string
 }
 
 // String returns the name by which configs and messages refer to the table.
 func (t *Table) String() string {
+	if t.Topic != "" {
+		return t.Topic
+	}
 	if t.Schema == "" {
 		return t.Database + "." + t.Name
 	}
@@ -30,6 +41,11 @@ type Column struct {
 	KeyOnly bool
 	// Declared is the type as the source database names it.
 	Declared Declaration
+
+	// ID stays the same when the column is renamed, and is never used again. It is zero if the source cannot tell.
+	ID int
+	// Initial is what the rows that are older than the column hold in it.
+	Initial Value
 }
 
 // Declaration is a column's type in the source's own terms, such as NUMERIC with length 7 and scale 2.
@@ -38,4 +54,6 @@ type Declaration struct {
 	Length   int // Negative for none.
 	Scale    int
 	HasScale bool
+	// SQL spells the type in the table's Engine, with a domain replaced by its base, such as numeric(7,2)[].
+	SQL string
 }

@@ -33,7 +33,7 @@ func NewTimestamp(days, clock int64) Value {
 		return Int(days*Day + clock)
 	}
 	const counted = lastDay - 1
-	return NewValue(counted*Day + clock, binary.AppendVarint(nil, days-counted))
+	return NewValue(counted*Day+clock, binary.AppendVarint(nil, days-counted))
 }
 
 // Timestamp splits a timestamp that is not infinite into its date and its time of day.

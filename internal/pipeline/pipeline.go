@@ -34,7 +34,9 @@ const (
 type Pipeline struct {
 	Source source.Source
 	Sink   sink.Sink
-	Log    *slog.Logger
+	// WholeTransactions keeps the sink from committing part of a source transaction or of a snapshot.
+	WholeTransactions bool
+	Log               *slog.Logger
 	// Health is told of each outage that is being retried, and nil once changes flow again. It must not block.
 	Health func(outage error)
 }
@@ -88,7 +90,7 @@ func (p *Pipeline) attempt(ctx context.Context, flowing func()) error {
 		return nil
 	})
 	group.Go(func() error {
-		return drain(sinkCtx, batches, writer, func(checkpoint change.Checkpoint) {
+		return p.drain(sinkCtx, batches, writer, func(checkpoint change.Checkpoint) {
 			p.Source.Acknowledge(checkpoint)
 			if flowing != nil {
 				flowing()
@@ -104,10 +106,10 @@ func (p *Pipeline) attempt(ctx context.Context, flowing func()) error {
 
 // drain writes batches until the queue closes. It commits at once when the source is idle, and otherwise at
 // intervals, so transactions grow with the load and nobody has to tune them.
-func drain(ctx context.Context, batches *change.Queue, writer sink.Writer, committed func(change.Checkpoint)) error {
+func (p *Pipeline) drain(ctx context.Context, batches *change.Queue, writer sink.Writer, committed func(change.Checkpoint)) error {
 	for first := range batches.Ready() {
-		checkpoint, err := fill(ctx, batches, writer, first)
-		if err != nil {
+		checkpoint, err := p.fill(ctx, batches, writer, first)
+		if err != nil || checkpoint == nil {
 			return err
 		}
 		if err := writer.Commit(ctx, checkpoint); err != nil {
@@ -118,26 +120,33 @@ func drain(ctx context.Context, batches *change.Queue, writer sink.Writer, commi
 	return nil
 }
 
-// fill writes one transaction's batches, starting with the one given, and returns the last one's checkpoint.
-func fill(ctx context.Context, batches *change.Queue, writer sink.Writer, batch *change.Batch) (change.Checkpoint, error) {
-	due := time.NewTimer(commitInterval)
-	defer due.Stop()
+// fill writes one transaction's batches, starting with the one given, and returns the last one's checkpoint. It
+// returns none if the source stopped at a point where the sink may not commit.
+func (p *Pipeline) fill(ctx context.Context, batches *change.Queue, writer sink.Writer, batch *change.Batch) (change.Checkpoint, error) {
+	due, timer := time.Now().Add(commitInterval), time.NewTimer(commitInterval)
+	defer timer.Stop()
 	for {
 		if err := writer.Write(ctx, batch); err != nil {
 			return nil, err
 		}
-		checkpoint, urgent := batch.Checkpoint, batch.Urgent
+		checkpoint, urgent, held := batch.Checkpoint, batch.Urgent, batch.Unfinished && p.WholeTransactions
 		batches.Done(batch)
 		batch.Recycle()
-		if urgent && len(batches.Ready()) == 0 {
+		if held {
+			if batch = <-batches.Ready(); batch == nil {
+				return nil, nil
+			}
+			continue
+		}
+		if urgent && len(batches.Ready()) == 0 || !time.Now().Before(due) {
 			return checkpoint, nil
 		}
-		var open bool
 		select {
-		case batch, open = <-batches.Ready():
-		case <-due.C:
+		case batch = <-batches.Ready():
+		case <-timer.C:
+			batch = nil
 		}
-		if !open {
+		if batch == nil {
 			return checkpoint, nil
 		}
 	}

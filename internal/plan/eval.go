@@ -60,6 +60,8 @@ func Compile(expr Expr) Eval {
 		return compileColumn(expr)
 	case Meta:
 		return compileMeta(expr)
+	case Native:
+		return Compile(expr.Shown)
 	case Item:
 		return func(env *Env) change.Value { return env.Item }
 	case Call:
@@ -92,6 +94,7 @@ func compileMeta(meta Meta) Eval {
 		Marker:     func(env *Env) change.Value { return change.Int(int64(env.Change.Marker)) },
 		Order:      func(env *Env) change.Value { return change.Int(env.Change.Order) },
 		TableOrder: func(env *Env) change.Value { return change.Int(env.Change.TableOrder) },
+		Partition:  func(env *Env) change.Value { return change.Int(int64(env.Change.Partition)) },
 		Now:        func(env *Env) change.Value { return change.Int(env.Now) },
 	}[meta]
 }

@@ -44,6 +44,7 @@ const (
 	Marker
 	Order
 	TableOrder
+	Partition
 	Now // When the batch was processed, in nanoseconds since 1970.
 )
 
@@ -76,6 +77,14 @@ type Each struct {
 	Key, Value Expr
 }
 
+// Native is a column's field in an event. To a format it is just Shown. A database sink that meets it, because no
+// mask or transform has touched the field, takes the cell instead and so loses nothing that Shown drops.
+type Native struct {
+	Shown Expr
+	Table *change.Table
+	Cell  Column
+}
+
 // Item is the list item that the innermost Each is at.
 type Item struct{}
 
@@ -87,6 +96,7 @@ func (Concat) isExpr() {}
 func (Case) isExpr()   {}
 func (Record) isExpr() {}
 func (Each) isExpr()   {}
+func (Native) isExpr() {}
 func (Item) isExpr()   {}
 
 // Null is the null of any schema.
@@ -130,6 +140,8 @@ func project(expr Expr, field int) Expr {
 	switch expr := expr.(type) {
 	case Record:
 		return expr[field]
+	case Native:
+		return project(expr.Shown, field)
 	case Case:
 		return Case{
 			On:        expr.On,

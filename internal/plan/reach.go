@@ -31,7 +31,7 @@ func ReachOf(expr Expr) Reach {
 			return SameContext
 		}
 	case Meta:
-		return [...]Reach{Time: SameContext, Marker: SameContext, Now: SameContext, Position: SamePosition, Order: OneChange, TableOrder: OneChange}[expr]
+		return map[Meta]Reach{Time: SameContext, Marker: SameContext, Now: SameContext, Position: SamePosition}[expr]
 	case Call:
 		return ReachOf(expr.Of)
 	case Concat:

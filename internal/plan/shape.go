@@ -15,6 +15,11 @@ type Shape struct {
 	Headers    []Member
 	// Broadcast marks a record that concerns every key, and so goes to every partition.
 	Broadcast bool
+	// Notice marks a shape that is no record: it tells a replica of a change.Describe or a change.Copy. It has the
+	// form of a snapshot's record, but its expressions must not be evaluated. Other sinks ignore it.
+	Notice bool
+	// Variant is what the shape was planned for.
+	Variant Variant
 
 	// Fork, if set, replaces all of the above.
 	Fork *Fork

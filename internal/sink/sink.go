@@ -28,3 +28,7 @@ type Writer interface {
 	// Close discards whatever was not committed.
 	Close()
 }
+
+// DeadLetters takes a record from Kafka that a sink cannot store, so that the sink may go on without it. It returns
+// once the record is safe elsewhere. A nil DeadLetters takes none, and the sink fails instead.
+type DeadLetters func(ctx context.Context, record change.Record, cause error) error

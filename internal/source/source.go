@@ -29,3 +29,12 @@ type Output interface {
 	// Send gives up a batch, whose Checkpoint must be set. It blocks while the sink is behind.
 	Send(ctx context.Context, batch *change.Batch) error
 }
+
+// Progress says how far a snapshot has got.
+type Progress struct {
+	// Table is being copied. It is empty if no snapshot is running.
+	Table string
+	// Rows counts those read so far, and Fraction estimates their share of all, from 0 to 1.
+	Rows     int64
+	Fraction float64
+}

@@ -104,6 +104,8 @@ func (p *program) value(node plan.Node) {
 		p.constant(node.Schema, change.Value{})
 	case plan.Const:
 		p.constant(node.Schema, change.Value(expr))
+	case plan.Native:
+		p.value(plan.Node{Schema: node.Schema, Expr: expr.Shown})
 	case plan.Record:
 		p.record(node.Schema, expr)
 	case plan.Each:

@@ -41,7 +41,13 @@ func New(settings Settings, origin Origin) plan.Planner {
 			Text("__debezium.context.runId", uuid.NewString()),
 		}
 	}
-	return p.plan
+	return func(variant plan.Variant) ([]plan.Shape, error) {
+		shapes, err := p.plan(variant)
+		for i := range shapes {
+			shapes[i].Variant = variant
+		}
+		return shapes, err
+	}
 }
 
 func (p *planner) plan(variant plan.Variant) ([]plan.Shape, error) {

@@ -6,7 +6,10 @@ import (
 	"github.com/rowtide/rowtide/internal/plan"
 )
 
-var opCodes = [...]string{change.Read: "r", change.Create: "c", change.Update: "u", change.Delete: "d", change.Truncate: "t"}
+var opCodes = [...]string{
+	change.Read: "r", change.Create: "c", change.Update: "u", change.Delete: "d", change.Truncate: "t",
+	change.Describe: "r", change.Copy: "r",
+}
 
 // image is one of a change's rows, planned as a key and as a value.
 type image struct{ key, value plan.Node }
@@ -83,6 +86,7 @@ func (e tableEvent) records(op change.Op, transaction plan.Member, headers ...pl
 		),
 		Headers:   append(headers, e.context...),
 		Broadcast: op == change.Truncate,
+		Notice:    op == change.Describe || op == change.Copy,
 	}
 	if op != change.Delete || !e.Tombstones {
 		return []plan.Shape{record}

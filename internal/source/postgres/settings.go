@@ -35,6 +35,12 @@ type Settings struct {
 
 	HeartbeatInterval time.Duration // Zero for no heartbeats.
 	HeartbeatQuery    string
+
+	// Replica says that the sink is a database that commits each snapshot as a whole. It is then told of each copy and
+	// of each change of structure, and a table whose values were rewritten with no trace in the log is copied again.
+	Replica bool
+	// UntilCaughtUp ends reading once all that was committed at its start has been sent.
+	UntilCaughtUp bool
 }
 
 // SlotSettings describes the replication slot.

@@ -1,0 +1,41 @@
+// Package row plans what a record does to a table, for the sinks that are databases.
+//
+// It is the inverse of packages envelope and column: from a record's shape it recovers an operation, a key and
+// values in their canonical form, whether the record comes straight from a database or was read from a topic.
+package row
+
+import (
+	"github.com/rowtide/rowtide/internal/change"
+	"github.com/rowtide/rowtide/internal/plan"
+)
+
+// Write says what each record of one shape does.
+type Write struct {
+	// Op is Read, Create, Update, Delete, Truncate, Describe or Copy. A flattened row is a Create.
+	Op change.Op
+	// Table describes the destination as the record sees it. Schema is empty for the connection's default, and Key is
+	// the key that the settings choose. For a Delete it may hold only the key's columns, and for a Truncate none.
+	// Different Writes may have equal Tables at different addresses.
+	Table *change.Table
+	// Source names where the rows come from: a table or, if that is not known, a topic.
+	Source string
+
+	// Values has the canonical value of each of Table's columns. One that is Unchanged or Absent keeps what is stored.
+	// For a Delete they are the old row's. A value that is not valid fails the env.
+	Values []plan.Eval
+	// Old finds the row that an Update replaces, where Values cannot: it holds the former key in the order of
+	// Table.Key if that changed, or the whole former row if there is no key. Otherwise it is nil.
+	Old []plan.Eval
+	// KeyChanged marks the Create that ends a change of key in a topic. The old row's Delete has come, or will come,
+	// through another partition perhaps, and Old holds its key.
+	KeyChanged bool
+}
+
+// Settings holds the properties that decide which table a record goes to, and as what.
+type Settings struct{}
+
+// Compile plans a shape's writes, and has a sink compile each into a step. It suits plan.NewRunner. A table whose
+// name depends on the data is planned when it first appears.
+func (s *Settings) Compile(shape plan.Shape, compile func(Write) (plan.Step, error)) (plan.Step, error) {
+	panic("unwritten")
+}
