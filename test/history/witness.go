@@ -34,7 +34,8 @@ type Log struct {
 }
 
 var witnessLine = regexp.MustCompile(
-	`^table public\.ledger: (INSERT|UPDATE|DELETE): (?:old-key: id\[bigint\]:(\d+) new-tuple: )?id\[bigint\]:(\d+)(?: token\[bigint\]:(\d+))?$`)
+	`^table public\.ledger: (INSERT|UPDATE|DELETE): (?:old-key: id\[bigint\]:(-?\d+) new-tuple: )?` +
+		`id\[bigint\]:(-?\d+)(?: token\[bigint\]:(\d+))?$`)
 
 // Committed asks the witness for all that has committed since Prepare.
 func Committed(t testing.TB, database *servers.Database) Log {

@@ -65,10 +65,15 @@ func New(t *testing.T, options Options) *Rig {
 // Exec runs a SQL script in the database, formatted as by fmt.Sprintf if there are arguments.
 func (r *Rig) Exec(script string, arguments ...any) {
 	r.t.Helper()
-	if len(arguments) > 0 {
-		script = fmt.Sprintf(script, arguments...)
+	r.Database.Exec(r.t, expand(script, arguments))
+}
+
+// expand leaves the percent signs of SQL that has no arguments alone.
+func expand(sql string, arguments []any) string {
+	if len(arguments) == 0 {
+		return sql
 	}
-	r.Database.Exec(r.t, script)
+	return fmt.Sprintf(sql, arguments...)
 }
 
 // Register creates the connector from Config.
@@ -156,10 +161,10 @@ func (r *Rig) Await(check func(context.Context) error) {
 	})
 }
 
-// AwaitSQL waits until a query gives true.
-func (r *Rig) AwaitSQL(query string) {
+// AwaitSQL waits until a query, formatted as for Exec, gives true.
+func (r *Rig) AwaitSQL(query string, arguments ...any) {
 	r.t.Helper()
-	r.Await(r.holds(query))
+	r.Await(r.holds(expand(query, arguments)))
 }
 
 // AwaitStreaming waits until the connector reads from its slot.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -103,6 +104,15 @@ func (k *Kafka) Listener(protocol Protocol) string {
 // Client returns a client of the plaintext listener, which the caller closes.
 func (k *Kafka) Client(options ...kgo.Opt) (*kgo.Client, error) {
 	return kgo.NewClient(append([]kgo.Opt{kgo.SeedBrokers(k.Address())}, options...)...)
+}
+
+// RunTool runs one of Kafka's own command-line tools, such as "ConsoleProducer"
+// or "AclCommand", against the plaintext listener. The input may be nil.
+func (k *Kafka) RunTool(ctx context.Context, input io.Reader, tool string, arguments ...string) error {
+	invocation := k.java("-Dfile.encoding=UTF-8", "org.apache.kafka.tools."+tool, "--bootstrap-server", k.Address())
+	command := k.command(ctx, "java", append(invocation, arguments...)...)
+	command.Stdin = input
+	return run(command)
 }
 
 // Close kills the broker, removes its data and frees its ports.

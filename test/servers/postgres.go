@@ -112,10 +112,11 @@ func (p *Postgres) initialize(ctx context.Context, options PostgresOptions) erro
 		"password_encryption":     "scram-sha-256",
 		"wal_level":               "logical",
 		"max_connections":         "300",
-		"max_replication_slots":   "100",
+		"max_replication_slots":   "200",
 		"max_wal_senders":         "50",
 		"max_wal_size":            "8GB",
 		"fsync":                   "off",
+		"log_min_error_statement": "panic", // Failing tests show the log, which statements would swamp.
 		"timezone":                "UTC",
 		"datestyle":               "iso, mdy",
 	}

@@ -16,7 +16,7 @@ import (
 const (
 	startTimeout = 2 * time.Minute
 	stopTimeout  = 30 * time.Second
-	logTailLines = 60
+	logTailLines = 30
 )
 
 // A process is the life cycle that all servers share: one child at a time, on a

@@ -1,0 +1,121 @@
+version: "2"
+
+run:
+  build-tags: [integration, soak]
+  timeout: 10m
+
+issues:
+  max-issues-per-linter: 0
+  max-same-issues: 0
+
+formatters:
+  enable: [gofmt, goimports]
+  settings:
+    goimports:
+      local-prefixes: [github.com/rowtide/rowtide]
+
+linters:
+  default: standard # errcheck, govet, ineffassign, staticcheck, unused
+  enable:
+    - bidichk
+    - bodyclose
+    - copyloopvar
+    - depguard
+    - durationcheck
+    - errname
+    - errorlint
+    - gocheckcompilerdirectives
+    - gocritic
+    - intrange
+    - makezero
+    - misspell
+    - modernize
+    - nilnesserr
+    - nolintlint
+    - reassign
+    - revive
+    - unconvert
+    - unparam
+    - usestdlibvars
+    - wastedassign
+
+  exclusions:
+    presets: [std-error-handling] # Unchecked Close, Flush and printing.
+
+  settings:
+    nolintlint:
+      require-explanation: true
+      require-specific: true
+
+    # Imports point one way, down to internal/change. Tests may assemble whatever they need.
+    depguard:
+      rules:
+        change:
+          files: ["**/internal/change/**", "!$test"]
+          deny:
+            - pkg: github.com/rowtide/rowtide/
+              desc: change is the bottom layer
+        plan:
+          files: ["**/internal/plan/**", "**/internal/transform/**", "!$test"]
+          deny:
+            - pkg: github.com/rowtide/rowtide/internal/source
+              desc: a plan serves every source
+            - pkg: github.com/rowtide/rowtide/internal/sink
+              desc: a plan serves every sink
+            - pkg: github.com/rowtide/rowtide/internal/format
+              desc: formats compile plans, not the reverse
+        sources:
+          files: ["**/internal/source/**", "**/internal/snapshot/**", "!$test"]
+          deny:
+            - pkg: github.com/rowtide/rowtide/internal/sink
+              desc: a source works with every sink
+            - pkg: github.com/rowtide/rowtide/internal/format
+              desc: a source emits changes, not bytes
+        # A source's own packages are imported only by itself and by what assembles pipelines.
+        # Give each new source a rule like this one.
+        postgres-source:
+          files: ["**/internal/source/**", "**/internal/snapshot/**", "!**/internal/source/postgres/**", "!$test"]
+          deny:
+            - pkg: github.com/rowtide/rowtide/internal/source/postgres
+              desc: no source imports another
+        postgres-source-imports:
+          files: ["**/internal/source/postgres/**", "!$test"]
+          list-mode: lax
+          allow: [github.com/rowtide/rowtide/internal/source/postgres]
+          deny:
+            - pkg: github.com/rowtide/rowtide/internal/source/
+              desc: no source imports another
+        sinks:
+          files: ["**/internal/sink/**", "**/internal/format/**", "!$test"]
+          deny:
+            - pkg: github.com/rowtide/rowtide/internal/source
+              desc: a sink or a format works with every source
+        pipeline:
+          files: ["**/internal/pipeline/**", "!$test"]
+          deny:
+            - pkg: github.com/rowtide/rowtide/internal/source/
+              desc: the loop knows only the contract
+            - pkg: github.com/rowtide/rowtide/internal/sink/
+              desc: the loop knows only the contract
+        engine:
+          files: ["**/internal/**", "!**/internal/connect/**", "!**/internal/cli/**", "!**/internal/demo/**"]
+          deny:
+            - pkg: github.com/rowtide/rowtide/internal/connect$
+              desc: the engine runs without a worker
+            - pkg: github.com/rowtide/rowtide/internal/connect/
+              desc: the engine runs without a worker
+        below-cli:
+          files: ["**/internal/**", "!**/internal/cli/**"]
+          deny:
+            - pkg: github.com/rowtide/rowtide/internal/cli
+              desc: only main imports the command line
+        black-box:
+          files: ["**/test/**"]
+          deny:
+            - pkg: github.com/rowtide/rowtide/internal
+              desc: these tests and their checkers share no code with the product
+        product:
+          files: ["**/cmd/**", "**/internal/**", "!**/connecttest/**", "!$test"]
+          deny:
+            - pkg: github.com/rowtide/rowtide/test
+              desc: test harnesses stay out of the binary
