@@ -93,19 +93,23 @@ func (s *Settings) hstore() form {
 	return named(plan.String, jsonName, spellObject)
 }
 
-// spellObject writes a Map as a JSON object.
 func spellObject(env *plan.Env, value change.Value) change.Value {
-	text := append(env.Scratch, '{')
-	for list := value.Bytes(); len(list) > 0; {
+	return env.Keep(appendObject(env.Scratch, value.Bytes()))
+}
+
+// appendObject writes a Map's list as a JSON object.
+func appendObject(dst, list []byte) []byte {
+	dst = append(dst, '{')
+	for len(list) > 0 {
 		var key, item change.Value
 		key, list = change.CutItem(list)
 		item, list = change.CutItem(list)
-		text = appendQuoted(append(appendQuoted(text, key), ':'), item)
+		dst = appendQuoted(append(appendQuoted(dst, key), ':'), item)
 		if len(list) > 0 {
-			text = append(text, ',')
+			dst = append(dst, ',')
 		}
 	}
-	return env.Keep(append(text, '}'))
+	return append(dst, '}')
 }
 
 // appendQuoted escapes no more than JSON requires, as Jackson does when it writes characters rather than bytes.

@@ -84,7 +84,8 @@ func (r HashRule) conversion(length int) (plan.Func, error) {
 func serialize(env *plan.Env, text []byte) change.Value {
 	const magic, shortString, longString = "\xac\xed\x00\x05", 0x74, 0x7c
 	body := env.Keep(appendModifiedUTF8(env.Scratch, text)).Bytes()
-	stream := append(env.Scratch, magic...)
+	stream := env.Scratch
+	stream = append(stream, magic...)
 	if len(body) <= math.MaxUint16 {
 		stream = binary.BigEndian.AppendUint16(append(stream, shortString), uint16(len(body)))
 	} else {

@@ -140,8 +140,7 @@ func (m mapping) limit(length int32) mapping {
 	return m
 }
 
-// unconstrainedLength is the length that the driver gives a numeric with no precision, unless that is the
-// column's own type.
+// unconstrainedLength is the length that the driver gives a numeric with no precision.
 const unconstrainedLength = 131089
 
 func numeric(modifier int32) mapping {
@@ -198,9 +197,6 @@ var serialNames = map[string]string{"int2": "smallserial", "int4": "serial", "in
 
 // declare completes a declaration for a column of the named type that has the given default.
 func declare(name, expression string, declared change.Declaration) change.Declaration {
-	if name == "numeric" && declared.Length == unconstrainedLength {
-		return change.Declaration{Name: name}
-	}
 	declared.Name = name
 	if serial, found := serialNames[name]; found && strings.Contains(expression, "nextval(") {
 		declared.Name = serial

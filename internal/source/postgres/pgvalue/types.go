@@ -3,6 +3,7 @@ package pgvalue
 import (
 	"context"
 	"fmt"
+	"math"
 	"slices"
 	"sync"
 
@@ -98,6 +99,9 @@ func (t *Types) resolveArray(ctx context.Context, array *entry, modifier int32) 
 	// Debezium looks through a column's domain, but not through an element's.
 	if declared.class == domainType && element.Kind != change.Enum {
 		element = opaque()
+	}
+	if element.Kind == change.Vector || element.Kind == change.SparseVector {
+		element.declared.Length = math.MaxInt32 // Only a column of vectors states their dimensions.
 	}
 	return mapping{
 		Type:     change.Type{Kind: change.Array, Element: &element.Type},
