@@ -33,7 +33,7 @@ func (t Type) spell(value Value) string {
 	switch t.Kind {
 	case Boolean:
 		return strconv.FormatBool(value.Number != 0)
-	case Int16, Int32, Int64:
+	case Int8, Int16, Int32, Int64:
 		return strconv.FormatInt(value.Number, 10)
 	case Float32:
 		return strconv.FormatFloat(value.Float(), 'g', -1, 32)

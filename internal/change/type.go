@@ -7,6 +7,7 @@ type Kind uint8
 // The kinds.
 const (
 	Boolean Kind = iota // Number is 0 or 1.
+	Int8                // Number.
 	Int16               // Number.
 	Int32               // Number.
 	Int64               // Number.
@@ -54,6 +55,9 @@ const (
 	Map          // A list in which Text keys alternate with Text values.
 	Vector       // A list of Type.Element, which is a floating-point kind.
 	SparseVector // Number counts the dimensions. In the list, an index from 1 alternates with a Float64.
+
+	// The type of a null that came with no schema. It is always Null, and a sink creates no column for it.
+	Unknown
 )
 
 // Type is a Kind with its parameters.

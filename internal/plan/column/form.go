@@ -52,6 +52,8 @@ func (p planner) form(logical change.Type) form {
 	switch logical.Kind {
 	case change.Boolean:
 		return plain(plan.Boolean, nil)
+	case change.Int8:
+		return plain(plan.Int8, nil)
 	case change.Int16:
 		return plain(plan.Int16, nil)
 	case change.Int32:

@@ -17,7 +17,6 @@ func (s *Settings) Properties() config.Declarations {
 
 func (s *Settings) typeProperties() config.Group {
 	defaults := Defaults()
-	placeholder := config.NewParser(config.TypeString, "text, or hex: and pairs of hexadecimal digits", parsePlaceholder)
 	return config.Group{Title: "Column types", Properties: []config.Property{{
 		Name: "decimal.handling.mode", Default: defaults.Decimal, Importance: config.Medium,
 		Value: config.OneOf("precise", "double", "string").Into(&s.Decimal),
@@ -44,11 +43,9 @@ func (s *Settings) typeProperties() config.Group {
 		Name: "money.fraction.digits", Default: strconv.Itoa(defaults.MoneyScale),
 		Value: config.Between(0, 18).Into(&s.MoneyScale),
 		Help:  "The scale of money columns.",
-	}, {
-		Name: "unavailable.value.placeholder", OldNames: []string{"toasted.value.placeholder"},
-		Default: string(defaults.Placeholder), Value: placeholder.OrEmpty().Into(&s.Placeholder),
-		Help: "Stands for a large value that an update left unchanged, and that the log therefore lacks.",
-	}, {
+	}, PlaceholderProperty(&s.Placeholder,
+		"Stands for a large value that an update left unchanged, and that the log therefore lacks.",
+	), {
 		Name: "event.converting.failure.handling.mode", Default: defaults.OnFailure,
 		Value: config.OneOf("fail", "warn", "skip").Into(&s.OnFailure),
 		Help: "What a value that its type cannot carry does: stop the connector, or become null with or without a " +
@@ -60,6 +57,15 @@ func (s *Settings) typeProperties() config.Group {
 		Name: "datatype.propagate.source.type", Value: config.Patterns.Into(&s.PropagateTypes),
 		Help: "Does the same for the columns of these types, matched as `schema.table.type`.",
 	}}}
+}
+
+// PlaceholderProperty declares unavailable.value.placeholder, on which a source and its sinks must agree.
+func PlaceholderProperty(into *[]byte, help string) config.Property {
+	parser := config.NewParser(config.TypeString, "text, or hex: and pairs of hexadecimal digits", parsePlaceholder)
+	return config.Property{
+		Name: "unavailable.value.placeholder", OldNames: []string{"toasted.value.placeholder"},
+		Default: string(Defaults().Placeholder), Value: parser.OrEmpty().Into(into), Help: help,
+	}
 }
 
 func parsePlaceholder(text string) ([]byte, error) {

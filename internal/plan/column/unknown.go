@@ -20,8 +20,8 @@ const inlineDigits = 28
 // leaves them out.
 func mayBeUnchanged(logical change.Type) bool {
 	switch logical.Kind {
-	case change.Boolean, change.Int16, change.Int32, change.Int64, change.Float32, change.Float64, change.Money,
-		change.Enum, change.UUID,
+	case change.Boolean, change.Int8, change.Int16, change.Int32, change.Int64, change.Float32, change.Float64,
+		change.Money, change.Enum, change.UUID,
 		change.Date, change.Time, change.ZonedTime, change.Timestamp, change.ZonedTimestamp, change.Interval,
 		change.Point, change.Line, change.Segment, change.Box, change.Circle:
 		return false

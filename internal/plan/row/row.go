@@ -31,9 +31,6 @@ type Write struct {
 	KeyChanged bool
 }
 
-// Settings holds the properties that decide which table a record goes to, and as what.
-type Settings struct{}
-
 // Compile plans a shape's writes, and has a sink compile each into a step. It suits plan.NewRunner. A table whose
 // name depends on the data is planned when it first appears.
 func (s *Settings) Compile(shape plan.Shape, compile func(Write) (plan.Step, error)) (plan.Step, error) {

@@ -1,0 +1,3 @@
+package row
+
+func checkFormat(text string) (string, error) { return text, nil }
