@@ -18,12 +18,19 @@ var (
 	sharedKafka = shared[*Kafka]{start: func(ctx context.Context) (*Kafka, error) {
 		return StartKafka(ctx, KafkaOptions{JavaFlags: quickJVM})
 	}}
+	sharedMySQL = shared[*MySQL]{start: func(ctx context.Context) (*MySQL, error) {
+		return StartMySQL(ctx, MySQLOptions{})
+	}}
+	sharedMariaDB = shared[*MySQL]{start: func(ctx context.Context) (*MySQL, error) {
+		return StartMySQL(ctx, MySQLOptions{MariaDB: true})
+	}}
 )
 
 // Main is the body of a TestMain whose tests use shared servers or a worker.
 func Main(m *testing.M) {
 	code := m.Run()
-	if err := errors.Join(sharedKafka.close(), sharedPostgres.close(), sharedBinary.close()); err != nil {
+	err := errors.Join(sharedKafka.close(), sharedPostgres.close(), sharedMySQL.close(), sharedMariaDB.close(), sharedBinary.close())
+	if err != nil {
 		fmt.Fprintln(os.Stderr, err)
 		code = 1
 	}
@@ -46,6 +53,22 @@ func SharedKafka(t testing.TB) *Kafka {
 	kafka, err := sharedKafka.get(t.Context())
 	Must(t, err)
 	return kafka
+}
+
+// SharedMySQL is SharedPostgres for MySQL.
+func SharedMySQL(t testing.TB) *MySQL {
+	t.Helper()
+	server, err := sharedMySQL.get(t.Context())
+	Must(t, err)
+	return server
+}
+
+// SharedMariaDB is SharedPostgres for MariaDB.
+func SharedMariaDB(t testing.TB) *MySQL {
+	t.Helper()
+	server, err := sharedMariaDB.get(t.Context())
+	Must(t, err)
+	return server
 }
 
 // A shared is a resource that starts when it is first needed.

@@ -65,12 +65,16 @@ var (
 	notWord       = regexp.MustCompile(`[^a-z0-9]+`)
 )
 
+func databaseName(t testing.TB) string {
+	words := notWord.ReplaceAllString(strings.ToLower(strings.TrimPrefix(t.Name(), "Test")), "_")
+	return fmt.Sprintf("t%d_%.30s", databaseCount.Add(1), words)
+}
+
 // NewDatabase creates a database with a unique name that is also valid for a
 // slot, a role and a topic. Its slots are dropped after the test.
 func (p *Postgres) NewDatabase(t testing.TB, clauses ...string) *Database {
 	t.Helper()
-	words := notWord.ReplaceAllString(strings.ToLower(strings.TrimPrefix(t.Name(), "Test")), "_")
-	database, err := p.CreateDatabase(t.Context(), fmt.Sprintf("t%d_%.30s", databaseCount.Add(1), words), clauses...)
+	database, err := p.CreateDatabase(t.Context(), databaseName(t), clauses...)
 	Must(t, err)
 	t.Cleanup(func() {
 		// Slots are scarce, but one that is still in use must not fail the test.

@@ -1,0 +1,87 @@
+package servers
+
+import (
+	"context"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+const mariaDBPackage = "mariadb-server-core"
+
+var plannedPackage = regexp.MustCompile(`(?m)^Inst (\S+)`)
+
+// installMariaDB unpacks the distribution's package, with whatever libraries the
+// machine lacks, and returns the root of that tree. It needs no privileges.
+func installMariaDB(ctx context.Context) (string, error) {
+	return installOnce("mariadb", func(folder string) error {
+		if err := require("apt-get", "fetch MariaDB"); err != nil {
+			return err
+		}
+		plan, err := exec.CommandContext(ctx, "apt-get", "install", "--simulate", "--no-install-recommends", mariaDBPackage).Output()
+		if err != nil {
+			return fmt.Errorf("apt-get does not find %s; run apt-get update: %w", mariaDBPackage, err)
+		}
+		arguments := []string{"download", mariaDBPackage}
+		for _, match := range plannedPackage.FindAllStringSubmatch(string(plan), -1) {
+			arguments = append(arguments, match[1])
+		}
+		download := exec.CommandContext(ctx, "apt-get", arguments...)
+		download.Dir = folder
+		if err := os.Mkdir(folder, 0o755); err != nil {
+			return err
+		}
+		if err := run(download); err != nil {
+			return err
+		}
+		for _, archive := range find(folder, "*.deb") {
+			if err := run(exec.CommandContext(ctx, "dpkg-deb", "--extract", archive, folder)); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+// initializeMariaDB creates the system tables as mariadb-install-db does, which
+// would need the client programs too.
+func (m *MySQL) initializeMariaDB(ctx context.Context) error {
+	root, err := installMariaDB(ctx)
+	if err != nil {
+		return err
+	}
+	script := []byte("CREATE DATABASE mysql;\nUSE mysql;\nSET @auth_root_socket = NULL;\n")
+	scripts := slices.Concat(find(root, "usr/share/m*/m*_system_tables.sql"), find(root, "usr/share/m*/m*_system_tables_data.sql"))
+	if len(scripts) == 0 {
+		return fmt.Errorf("%s holds no script that creates MariaDB's system tables", root)
+	}
+	for _, path := range scripts {
+		content, err := os.ReadFile(path)
+		if err != nil {
+			return err
+		}
+		script = append(script, content...)
+	}
+	m.program = []string{
+		"env", "LD_LIBRARY_PATH=" + strings.Join(find(root, "usr/lib/*-linux-*"), ":"), filepath.Join(root, "usr/sbin/mariadbd"),
+		"--no-defaults", "--basedir=" + filepath.Join(root, "usr"), "--lc-messages-dir=" + filepath.Dir(scripts[0]),
+	}
+	if err := os.Mkdir(m.scratch.path("data"), 0o755); err != nil {
+		return err
+	}
+	return m.bootstrap(ctx, script, "--bootstrap")
+}
+
+// find lists the files under a folder that match a pattern.
+func find(folder, pattern string) []string {
+	paths, _ := fs.Glob(os.DirFS(folder), pattern) // Every pattern is a constant, and well formed.
+	for i, path := range paths {
+		paths[i] = filepath.Join(folder, path)
+	}
+	return paths
+}
