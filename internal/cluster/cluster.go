@@ -2,7 +2,7 @@
 // and the topics that it has written to.
 //
 // They live in a compacted Kafka topic of Rowtide's own. The config and status topics of Kafka Connect are never
-// written, so going back to it stays possible.
+// written, so going back to it stays possible. A worker that has no Kafka keeps the same records in a file.
 package cluster
 
 import (

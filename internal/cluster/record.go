@@ -44,7 +44,7 @@ type owner struct {
 	Worker string `json:"worker"`
 }
 
-// records is the topic's content, or a change to it. In a change, nil removes a key.
+// records is a store's content, or a change to it. In a change, nil removes a key.
 type records map[key]*value
 
 func (r records) apply(change records) {

@@ -3,6 +3,7 @@ package cluster
 import (
 	"context"
 	"crypto/rand"
+	"path/filepath"
 
 	"github.com/rowtide/rowtide/internal/broker"
 )
@@ -16,17 +17,34 @@ type Settings struct {
 	Worker string
 }
 
-// Store is the state in Kafka. It has one owner, the worker that opened it last. It is safe for concurrent use.
+// Store is the state in a topic or a file. It has one owner at a time. It is safe for concurrent use.
 //
 // A change that returns an error may have been stored all the same. If so, the next change that succeeds undoes it.
 type Store struct {
-	journal *journal
+	journal journal
 }
 
-// Open takes the store over from any earlier owner, and returns what it holds.
+// journal is where a store's records are kept.
+type journal interface {
+	// write commits the change that plan makes from the stored records.
+	write(ctx context.Context, plan func(stored records) records) error
+	watch(ctx context.Context) error
+	disconnect()
+}
+
+// Open takes the store in Kafka over from any earlier owner, and returns what it holds.
 func Open(ctx context.Context, settings Settings) (*Store, State, error) {
 	settings.Topic.Partitions = 1
-	journal, err := openJournal(ctx, settings, owner{Run: rand.Text(), Worker: settings.Worker})
+	journal, err := openTopicJournal(ctx, settings, owner{Run: rand.Text(), Worker: settings.Worker})
+	if err != nil {
+		return nil, State{}, err
+	}
+	return &Store{journal}, journal.confirmed.state(), nil
+}
+
+// OpenLocal opens the store in a state folder, unless another worker has it, and returns what it holds.
+func OpenLocal(folder string) (*Store, State, error) {
+	journal, err := openFileJournal(filepath.Join(folder, "connectors.json"))
 	if err != nil {
 		return nil, State{}, err
 	}

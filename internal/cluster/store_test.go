@@ -138,7 +138,7 @@ func TestChangeThatFailedButLandedIsUndone(t *testing.T) {
 	if err == nil {
 		t.Fatal("the abandoned change succeeded")
 	}
-	if landed, err := store.journal.read(t.Context()); len(landed.state().Connectors) != 1 {
+	if landed, err := store.journal.(*topicJournal).read(t.Context()); len(landed.state().Connectors) != 1 {
 		t.Fatalf("the abandoned change did not land: %v", err)
 	}
 	servers.Must(t, store.Save(t.Context(), shop))

@@ -54,6 +54,7 @@ func (a *application) sort() {
 		switch {
 		case property == nil:
 			a.warnUnknown(name)
+		case property.Value.status == ignoredHere:
 		case property.Value.takesEmpty || strings.TrimSpace(a.values[name]) != "":
 			a.members[property] = append(a.members[property], member{name, parts})
 		}
@@ -111,7 +112,7 @@ func (a *application) choose(property *Property, members []member) member {
 // store parses one value. A problem is filed under the name given, and its message has the name as it was written.
 func (a *application) store(property *Property, member member, filedUnder string) {
 	written, name := a.values[member.name], shown(member.name)
-	text, err := a.providers.resolve(written, &a.Secrets)
+	text, err := a.providers.Resolve(written, &a.Secrets)
 	if err != nil {
 		a.Reject(filedUnder, "%s cannot be resolved: %v", name, err)
 		return
@@ -151,10 +152,11 @@ func (a *application) store(property *Property, member member, filedUnder string
 // complaint explains an invalid value. The parser's detail may quote any piece of the text, so it is left out where
 // that is secret.
 func complaint(property *Property, name, written string, resolved bool, detail error) string {
-	message := fmt.Sprintf("%s cannot be %q", name, clip(written))
+	masked := property.masked(name, written)
+	message := fmt.Sprintf("%s cannot be %q", name, clip(masked))
 	if property.hides(name) {
 		message = name + " is invalid"
-	} else if !resolved && !errors.Is(detail, ErrInvalid) {
+	} else if !resolved && masked == written && !errors.Is(detail, ErrInvalid) {
 		message += ": " + clip(detail.Error())
 	}
 	return message + "; it must be " + cmp.Or(property.Value.allowed, "something else")

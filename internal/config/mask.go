@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"regexp"
@@ -25,15 +26,25 @@ func (p *Property) hides(name string) bool {
 	return p != nil && p.Value.kind == TypePassword || secretName.MatchString(name)
 }
 
+// masked returns a value as a reply or a message may show it. The property may be nil.
+func (p *Property) masked(name, text string) string {
+	switch {
+	case p.hides(name) && holdsLiteral(text):
+		return Mask
+	case addressName.MatchString(name):
+		return MaskURL(text)
+	default:
+		return text
+	}
+}
+
 // Masked returns a copy of a config with Mask in place of each secret. A value that is only a reference is no
 // secret. Nil declarations will do for a config whose class is unknown.
 func (d Declarations) Masked(values Values) Values {
 	masked, index := maps.Clone(values), d.index()
 	for name, text := range values {
 		property, _ := index.find(name)
-		if property.hides(name) && strings.TrimSpace(reference.ReplaceAllString(text, "")) != "" {
-			masked[name] = Mask
-		}
+		masked[name] = property.masked(name, text)
 	}
 	return masked
 }
@@ -42,18 +53,25 @@ func (d Declarations) Masked(values Values) Values {
 // has changed, since anyone who may edit a config could otherwise have its secrets sent to them.
 func (d Declarations) Unmasked(submitted, stored Values) (Values, error) {
 	restored, index := maps.Clone(submitted), d.index()
+	var kept string
 	for _, name := range slices.Sorted(maps.Keys(submitted)) {
-		if property, _ := index.find(name); submitted[name] != Mask || !property.hides(name) {
+		property, _ := index.find(name)
+		text := submitted[name]
+		if !strings.Contains(text, Mask) || property.masked(name, text) != text ||
+			!property.hides(name) && !addressName.MatchString(name) {
 			continue
 		}
 		secret, found := stored[name]
 		if !found {
 			return nil, fmt.Errorf("%s is masked, and no value is stored for it; give the real one", shown(name))
 		}
-		if address := changedAddress(submitted, stored); address != "" {
-			return nil, fmt.Errorf("%s is masked, and %s has changed; give the real value again", shown(name), address)
+		if text != Mask && text != property.masked(name, secret) {
+			return nil, fmt.Errorf("%s has changed, and its password is masked; give the real one again", shown(name))
 		}
-		restored[name] = secret
+		restored[name], kept = secret, cmp.Or(kept, name)
+	}
+	if address := changedAddress(restored, stored); kept != "" && address != "" {
+		return nil, fmt.Errorf("%s is masked, and %s has changed; give the real value again", shown(kept), address)
 	}
 	return restored, nil
 }
@@ -61,8 +79,7 @@ func (d Declarations) Unmasked(submitted, stored Values) (Values, error) {
 func changedAddress(submitted, stored Values) string {
 	for _, values := range []Values{submitted, stored} {
 		for _, name := range slices.Sorted(maps.Keys(values)) {
-			keptSecret := submitted[name] == Mask && secretName.MatchString(name)
-			if addressName.MatchString(name) && submitted[name] != stored[name] && !keptSecret {
+			if addressName.MatchString(name) && MaskURL(submitted[name]) != MaskURL(stored[name]) {
 				return name
 			}
 		}

@@ -58,6 +58,17 @@ type Group struct {
 // Declarations is everything that one kind of config may hold. It is bound to the settings that it fills.
 type Declarations []Group
 
+// Ignored declares the same names, but takes any value and drops it. It lets a config be used for a purpose to which
+// a part of it does not apply. A later declaration of one of the names takes precedence.
+func (d Declarations) Ignored() Declarations {
+	var ignored Group
+	for _, property := range d.all() {
+		ignored.Properties = append(ignored.Properties,
+			Property{Name: property.Name, OldNames: property.OldNames, Value: Value{status: ignoredHere}})
+	}
+	return Declarations{ignored}
+}
+
 // all yields each property with its group's title.
 func (d Declarations) all() iter.Seq2[string, *Property] {
 	return func(yield func(string, *Property) bool) {

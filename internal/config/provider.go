@@ -34,6 +34,14 @@ type provider struct {
 	allowedNames pattern.List // Empty allows all.
 }
 
+// AllProviders resolves env, file and directory references without limit. It suits a config whose author also runs
+// the process.
+func AllProviders() Providers {
+	return Providers{enabled: []string{"env", "file", "directory"}, settings: map[string]provider{
+		"env": {class: environmentProvider}, "file": {class: fileProvider}, "directory": {class: directoryProvider},
+	}}
+}
+
 // Properties declares the worker's properties that enable providers.
 func (p *Providers) Properties() Group {
 	variableNames := NewParser(TypeString, "a regular expression", func(text string) (pattern.List, error) {
@@ -78,23 +86,31 @@ func (p *Providers) check(report *Report) {
 	}
 }
 
-// resolve replaces the references in a value, and notes what they stood for.
-func (p Providers) resolve(text string, secrets *Secrets) (string, error) {
+// Resolve replaces the references in a value, and notes what they stood for. One that stands where a URL has its
+// password is percent-encoded.
+func (p Providers) Resolve(text string, secrets *Secrets) (string, error) {
 	// Each may stand for a whole file.
 	const mostReferences = 100
-	var failure error
-	resolved := reference.ReplaceAllStringFunc(text, func(whole string) (value string) {
+	var resolved string
+	for {
+		parts := reference.FindStringSubmatch(text)
+		if parts == nil {
+			return resolved + text, nil
+		}
 		if len(*secrets) >= mostReferences {
-			failure = fmt.Errorf("a config may hold at most %d references", mostReferences)
+			return "", fmt.Errorf("a config may hold at most %d references", mostReferences)
 		}
-		if failure == nil {
-			parts := reference.FindStringSubmatch(whole)
-			value, failure = p.lookUp(parts[1], parts[2], parts[3])
-			secrets.add(value, whole)
+		value, err := p.lookUp(parts[1], parts[2], parts[3])
+		if err != nil {
+			return "", err
 		}
-		return value
-	})
-	return resolved, failure
+		secrets.add(value, parts[0])
+		before, after, _ := strings.Cut(text, parts[0])
+		if resolved += before; beforeURLPassword.MatchString(resolved) {
+			value = EscapeInURL(value)
+		}
+		resolved, text = resolved+value, after
+	}
 }
 
 func (p Providers) lookUp(name, path, key string) (string, error) {
@@ -129,7 +145,7 @@ func (p provider) fromEnvironment(name string) (string, error) {
 	}
 	value, found := os.LookupEnv(name)
 	if !found {
-		return "", fmt.Errorf("the variable %s is not set in the worker's environment", name)
+		return "", fmt.Errorf("the variable %s is not set in Rowtide's environment", name)
 	}
 	return value, nil
 }

@@ -23,6 +23,7 @@ const (
 	honoured status = iota
 	withoutEffect
 	refused
+	ignoredHere // Not even resolved. See Declarations.Ignored.
 )
 
 // errRefused stands for a refusal whose reason is the property's help.

@@ -19,13 +19,13 @@ import (
 // transactionTimeout bounds how long a writer that died in mid-change keeps readers from the topic's end.
 const transactionTimeout = 10 * time.Second
 
-// journal is the topic's one writer.
+// topicJournal is the topic's one writer.
 //
 // The last owner record says who may write, and the transactional id makes that stick: a worker fences, reads, and
 // only then commits its owner record, so nothing that an earlier owner writes can follow that record. A fenced
 // producer alone does not prove a takeover, since a timeout or a week of idleness looks the same. So after any
 // failure the journal reads the owner record, and carries on with a new producer only if the record is still its own.
-type journal struct {
+type topicJournal struct {
 	Settings
 	self owner
 	// claimedAt is the offset of this run's owner record.
@@ -36,8 +36,8 @@ type journal struct {
 	confirmed records             // What callers have been told is stored.
 }
 
-func openJournal(ctx context.Context, settings Settings, self owner) (*journal, error) {
-	j := &journal{Settings: settings, self: self, turn: semaphore.NewWeighted(1)}
+func openTopicJournal(ctx context.Context, settings Settings, self owner) (*topicJournal, error) {
+	j := &topicJournal{Settings: settings, self: self, turn: semaphore.NewWeighted(1)}
 	if err := j.claim(ctx); err != nil {
 		j.disconnect()
 		return nil, fmt.Errorf("open topic %s, which holds the connectors' configs: %w", settings.Topic.Name, err)
@@ -45,7 +45,7 @@ func openJournal(ctx context.Context, settings Settings, self owner) (*journal, 
 	return j, nil
 }
 
-func (j *journal) claim(ctx context.Context) (err error) {
+func (j *topicJournal) claim(ctx context.Context) (err error) {
 	if j.confirmed, err = j.fenceAndRead(ctx); err != nil {
 		return err
 	}
@@ -55,8 +55,7 @@ func (j *journal) claim(ctx context.Context) (err error) {
 	return err
 }
 
-// write commits the change that plan makes from the stored records.
-func (j *journal) write(ctx context.Context, plan func(stored records) records) error {
+func (j *topicJournal) write(ctx context.Context, plan func(stored records) records) error {
 	if err := j.turn.Acquire(ctx, 1); err != nil {
 		return fmt.Errorf("wait to write topic %s: %w", j.Topic.Name, err)
 	}
@@ -75,7 +74,7 @@ func (j *journal) write(ctx context.Context, plan func(stored records) records) 
 	return nil
 }
 
-func (j *journal) attempt(ctx context.Context, change records) (err error) {
+func (j *topicJournal) attempt(ctx context.Context, change records) (err error) {
 	defer func() {
 		if err != nil {
 			j.disconnect()
@@ -94,7 +93,7 @@ func (j *journal) attempt(ctx context.Context, change records) (err error) {
 }
 
 // reconnect replaces a failed producer, and returns the change that undoes whatever failed writes left behind.
-func (j *journal) reconnect(ctx context.Context) (records, error) {
+func (j *topicJournal) reconnect(ctx context.Context) (records, error) {
 	// The first look spares a newer owner from being fenced. The second is the one that cannot go stale.
 	var stored records
 	for _, look := range []func(context.Context) (records, error){j.read, j.fenceAndRead} {
@@ -115,7 +114,7 @@ func (j *journal) reconnect(ctx context.Context) (records, error) {
 	return repairs, nil
 }
 
-func (j *journal) checkOwner(claim *value) error {
+func (j *topicJournal) checkOwner(claim *value) error {
 	if claim == nil || claim.Owner == j.self {
 		return nil
 	}
@@ -123,7 +122,7 @@ func (j *journal) checkOwner(claim *value) error {
 		"to run both workers, give each its own group.id and config.storage.topic", claim.Owner.Worker, j.Topic.Name)
 }
 
-func (j *journal) fenceAndRead(ctx context.Context) (stored records, err error) {
+func (j *topicJournal) fenceAndRead(ctx context.Context) (stored records, err error) {
 	j.producer, err = j.Client.Connect(
 		kgo.TransactionalID(j.Topic.Name), kgo.TransactionTimeout(transactionTimeout),
 		kgo.DefaultProduceTopic(j.Topic.Name), kgo.ProducerLinger(0))
@@ -139,7 +138,7 @@ func (j *journal) fenceAndRead(ctx context.Context) (stored records, err error) 
 	return j.read(ctx)
 }
 
-func (j *journal) read(ctx context.Context) (records, error) {
+func (j *topicJournal) read(ctx context.Context) (records, error) {
 	stored := records{}
 	var unreadable error
 	err := broker.ReadToEnd(ctx, j.Client, j.Topic.Name, func(record *kgo.Record) {
@@ -154,7 +153,7 @@ func (j *journal) read(ctx context.Context) (records, error) {
 }
 
 // commit writes a change in one transaction, and returns the offset of one of its records.
-func (j *journal) commit(ctx context.Context, change records) (int64, error) {
+func (j *topicJournal) commit(ctx context.Context, change records) (int64, error) {
 	var batch []*kgo.Record
 	for key, value := range change {
 		rawKey, rawValue, err := encode(key, value)
@@ -180,7 +179,7 @@ func (j *journal) commit(ctx context.Context, change records) (int64, error) {
 	return batch[0].Offset, broker.Classify(err)
 }
 
-func (j *journal) watch(ctx context.Context) error {
+func (j *topicJournal) watch(ctx context.Context) error {
 	consumer, err := j.Client.Connect(
 		kgo.FetchIsolationLevel(kgo.ReadCommitted()),
 		kgo.ConsumePartitions(map[string]map[int32]kgo.Offset{j.Topic.Name: {0: kgo.NewOffset().At(j.claimedAt)}}))
@@ -206,7 +205,7 @@ func (j *journal) watch(ctx context.Context) error {
 	return nil
 }
 
-func (j *journal) disconnect() {
+func (j *topicJournal) disconnect() {
 	if j.producer != nil {
 		j.producer.Close()
 		j.producer = nil
