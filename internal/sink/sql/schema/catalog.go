@@ -25,6 +25,8 @@ type Catalog struct {
 	Conn    Conn
 	// Pipeline is the name under which the registry remembers tables.
 	Pipeline string
+	// Literal spells a present value as a SQL constant that stores in a column just what the writer would.
+	Literal func(value change.Value, from change.Type, to Column) (string, error)
 }
 
 // Request asks for a table that can take the rows of a row.Write.
@@ -34,6 +36,8 @@ type Request struct {
 	Op     change.Op
 	// DeferKey asks that a new PostgreSQL table be left without its primary key. See Target.AddKey.
 	DeferKey bool
+	// UpdateOnly says that no row will be inserted, so that the rows may lack a required column.
+	UpdateOnly bool
 }
 
 // Plan is what it takes to meet a Request.

@@ -1,6 +1,9 @@
 package schema
 
-import "strings"
+import (
+	"fmt"
+	"strings"
+)
 
 // Dialect is a kind of target database.
 type Dialect uint8
@@ -27,4 +30,25 @@ func (d Dialect) Quote(name string) string {
 		mark = "`"
 	}
 	return mark + strings.ReplaceAll(name, mark, mark+mark) + mark
+}
+
+// Text spells any text as a constant, which means the same whether or not the session reads backslashes as escapes.
+func (d Dialect) Text(text string) string {
+	quoted := "'" + strings.ReplaceAll(text, "'", "''") + "'"
+	switch {
+	case d == SQLite, !strings.ContainsAny(text, "\\\x00"):
+		return quoted
+	case d == PostgreSQL:
+		return "E" + strings.ReplaceAll(quoted, `\`, `\\`)
+	default:
+		return "_utf8mb4 " + d.Bytes([]byte(text))
+	}
+}
+
+// Bytes spells binary data as a constant.
+func (d Dialect) Bytes(data []byte) string {
+	if d == PostgreSQL {
+		return d.Text(fmt.Sprintf(`\x%x`, data))
+	}
+	return fmt.Sprintf("X'%x'", data)
 }
