@@ -38,7 +38,7 @@ const (
 	ZonedTimestamp // As Timestamp, in UTC.
 	Interval       // Number counts microseconds; Bytes holds the months and days. See NewInterval.
 
-	Point   // Bytes holds the coordinates x and y. See AppendCoordinate.
+	Point   // Bytes holds the coordinates x and y (see AppendCoordinate). Number is as for a Geometry.
 	Line    // The coordinates a, b and c of ax + by + c = 0.
 	Segment // The coordinates of its two ends.
 	Box     // The coordinates of its upper right corner, then its lower left.

@@ -1,7 +1,10 @@
-// Package column plans how a table's column appears in a Debezium event.
+// Package column plans how a table's column appears in a Debezium event, and how it is read back from one.
 //
 // A column's logical type and the Settings choose a form: a schema, and a conversion from the canonical value.
 // Around that go the column's default, the user's rules, and the values that stand for a cell that is not known.
+//
+// Restore goes the other way, for the sinks that are databases. It also knows the forms that only Debezium's other
+// connectors write.
 package column
 
 import (
@@ -48,6 +51,8 @@ type planner struct {
 type field struct {
 	form
 	null, unchanged, absent plan.Expr
+	// altered is set if a rule hides some of the value, so that no sink may take the cell itself.
+	altered bool
 }
 
 func (p planner) field() field {
@@ -83,8 +88,16 @@ func (p planner) schemaDefault() plan.Expr {
 	return plan.Const(value)
 }
 
-// node joins the branches, leaving out those for states that the cell cannot be in.
 func (p planner) node(planned field, cell plan.Column) plan.Node {
+	expr := p.shown(planned, cell)
+	if !planned.altered {
+		expr = plan.Native{Shown: expr, Table: p.table, Cell: cell}
+	}
+	return plan.Node{Schema: &planned.schema, Expr: expr}
+}
+
+// shown joins the branches, leaving out those for states that the cell cannot be in.
+func (p planner) shown(planned field, cell plan.Column) plan.Expr {
 	choice := planned.choice(cell)
 	choice.Null = planned.null
 	if cell.Image == plan.Before || p.table.Partial {
@@ -94,7 +107,7 @@ func (p planner) node(planned field, cell plan.Column) plan.Node {
 		choice.Unchanged = planned.unchanged
 	}
 	if choice.Null == nil && choice.Absent == nil && choice.Unchanged == nil {
-		return plan.Node{Schema: &planned.schema, Expr: planned.of(cell)}
+		return planned.of(cell)
 	}
-	return plan.Node{Schema: &planned.schema, Expr: choice}
+	return choice
 }

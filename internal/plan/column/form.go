@@ -71,13 +71,13 @@ func (p planner) form(logical change.Type) form {
 	case change.JSON:
 		return named(plan.String, jsonName, nil)
 	case change.XML:
-		return named(plan.String, "io.debezium.data.Xml", nil)
+		return named(plan.String, xmlName, nil)
 	case change.UUID:
 		return named(plan.String, uuidName, nil)
 	case change.LabelPath:
-		return named(plan.String, "io.debezium.data.Ltree", nil)
+		return named(plan.String, labelPathName, nil)
 	case change.TextSearch:
-		return named(plan.String, "io.debezium.data.Tsvector", nil)
+		return named(plan.String, textSearchName, nil)
 	case change.Binary, change.Opaque:
 		return p.binary()
 	case change.Bits:
@@ -99,11 +99,6 @@ func (p planner) form(logical change.Type) form {
 		return plain(plan.String, nil)
 	}
 }
-
-const (
-	jsonName = "io.debezium.data.Json"
-	uuidName = "io.debezium.data.Uuid"
-)
 
 func plain(shown plan.Type, convert plan.Func) form {
 	return form{schema: plan.Schema{Type: shown}, convert: convert}

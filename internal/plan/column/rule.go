@@ -83,7 +83,7 @@ func (p planner) mask(planned *field, length int) {
 		return
 	}
 	stars := change.String(strings.Repeat("*", length))
-	planned.convert = constant(stars)
+	planned.convert, planned.altered = constant(stars), true
 	planned.null, planned.unchanged, planned.absent = plan.Const(stars), plan.Const(stars), plan.Const(stars)
 }
 
@@ -108,7 +108,7 @@ func (p planner) markMasked(planned *field) bool {
 
 func (p planner) propagate(planned *field) {
 	add := func(name, value string) {
-		planned.form = planned.withParameter("__debezium.source.column."+name, value)
+		planned.form = planned.withParameter(declaredPrefix+name, value)
 	}
 	declared := p.column.Declared
 	add("type", strings.ToUpper(declared.Name))
@@ -123,6 +123,7 @@ func (p planner) propagate(planned *field) {
 
 // then adds a step to the conversion of a scalar. The placeholder is spared, so that readers still know it.
 func (f *field) then(next plan.Func) {
+	f.altered = true
 	if f.absent != nil {
 		f.absent = call(f.absent, next)
 	}

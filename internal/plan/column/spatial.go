@@ -7,11 +7,6 @@ import (
 	"github.com/rowtide/rowtide/internal/plan"
 )
 
-const (
-	geometryName  = "io.debezium.data.geometry.Geometry"
-	geographyName = "io.debezium.data.geometry.Geography"
-)
-
 // The types of well-known binary.
 const (
 	wkbPoint      = 1
@@ -28,10 +23,10 @@ func spatial(kind change.Kind) form {
 	case change.Point:
 		return point()
 	case change.Line:
-		return optional(record("io.debezium.data.geometry.Line", "Geometry (LINE)",
+		return optional(record(lineName, "Geometry (LINE)",
 			coordinate("a", 0), coordinate("b", 1), coordinate("c", 2)))
 	case change.Circle:
-		return optional(record("io.debezium.data.geometry.Circle", "Geometry (CIRCLE)",
+		return optional(record(circleName, "Geometry (CIRCLE)",
 			part{"center", point()}, coordinate("radius", 2)))
 	case change.Segment:
 		return figure(lineString, constant(extensions("lseg")))
@@ -55,7 +50,7 @@ func point() form {
 	wkb := func(env *plan.Env, value change.Value) change.Value {
 		return env.Keep(append(appendHeader(env.Scratch, wkbPoint), value.Bytes()[:pointSize]...))
 	}
-	return record("io.debezium.data.geometry.Point", "Geometry (POINT)",
+	return record(pointName, "Geometry (POINT)",
 		coordinate("x", 0), coordinate("y", 1), part{"wkb", optional(plain(plan.Bytes, wkb))}, reference(none))
 }
 

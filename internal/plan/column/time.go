@@ -7,11 +7,6 @@ import (
 	"github.com/rowtide/rowtide/internal/plan"
 )
 
-const (
-	debeziumTime = "io.debezium.time."
-	connectData  = "org.apache.kafka.connect.data."
-)
-
 // What Debezium shows for the infinities where the form has no word for them. They come from its JDBC driver.
 const (
 	latestDay           = 2146033979

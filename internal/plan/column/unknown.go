@@ -33,40 +33,64 @@ func mayBeUnchanged(logical change.Type) bool {
 }
 
 func (p planner) placeholder(schema *plan.Schema) plan.Expr {
-	text := change.String(strings.ToValidUTF8(string(p.Placeholder), "\uFFFD"))
 	if p.column.Type.Kind == change.Map {
-		return p.hstore().of(plan.Const(change.List(text, text)))
+		return p.hstore().of(mapPlaceholder(p.Placeholder))
 	}
-	if placeholder := p.placeholderFor(schema, text); placeholder != nil {
+	if placeholder := placeholderFor(schema, p.Placeholder); placeholder != nil {
 		return placeholder
 	}
 	return p.refuseUnchanged("any placeholder of its type would pass for data")
 }
 
+// spellings returns the packed values by which a field of the schema shows a placeholder.
+func spellings(placeholder []byte, schema *plan.Schema) []change.Value {
+	if len(placeholder) == 0 {
+		return nil
+	}
+	var env plan.Env
+	var packed []change.Value
+	if shown := placeholderFor(schema, placeholder); shown != nil {
+		packed = append(packed, pack(shown)(&env))
+	}
+	if schema.Name == jsonName {
+		packed = append(packed, pack(call(mapPlaceholder(placeholder), spellObject))(&env))
+	}
+	return packed
+}
+
 // placeholderFor returns nil if the schema has no value that a reader could tell from data.
-func (p planner) placeholderFor(schema *plan.Schema, text change.Value) plan.Expr {
+func placeholderFor(schema *plan.Schema, placeholder []byte) plan.Expr {
 	switch {
 	case schema.Name == uuidName:
-		return plan.Text(nameUUID(p.Placeholder))
+		return plan.Text(nameUUID(placeholder))
 	case schema.Type == plan.String:
-		return plan.Const(text)
+		return plan.Const(textPlaceholder(placeholder))
 	case schema.Type == plan.Bytes && schema.Name != plan.DecimalName:
-		return plan.Const(change.Bytes(p.Placeholder))
+		return plan.Const(change.Bytes(placeholder))
 	case schema.Type == plan.Map:
-		return entries(plan.Const(change.List(text, text)))
-	case schema.Name == geometryName || schema.Name == geographyName:
+		return entries(mapPlaceholder(placeholder))
+	case (schema.Name == geometryName || schema.Name == geographyName) && len(schema.Fields) > 0:
 		fields := make(plan.Record, len(schema.Fields))
-		fields[0] = plan.Const(change.Bytes(p.Placeholder))
+		fields[0] = plan.Const(change.Bytes(placeholder))
 		return fields
 	case schema.Type != plan.Array:
 		return nil
 	case schema.Items.Type >= plan.Int8 && schema.Items.Type <= plan.Float64:
-		return items(plan.Const(spellInNumbers(p.Placeholder, schema.Items.Type)))
+		return items(plan.Const(spellInNumbers(placeholder, schema.Items.Type)))
 	}
-	if item := p.placeholderFor(schema.Items, text); item != nil {
-		return plan.Each{Of: plan.Const(change.List(text)), Value: item}
+	if item := placeholderFor(schema.Items, placeholder); item != nil {
+		return plan.Each{Of: plan.Const(change.List(textPlaceholder(placeholder))), Value: item}
 	}
 	return nil
+}
+
+func textPlaceholder(placeholder []byte) change.Value {
+	return change.String(strings.ToValidUTF8(string(placeholder), "\uFFFD"))
+}
+
+func mapPlaceholder(placeholder []byte) plan.Expr {
+	text := textPlaceholder(placeholder)
+	return plan.Const(change.List(text, text))
 }
 
 // spellInNumbers returns a list of the signed bytes.

@@ -67,7 +67,7 @@ func (s *Settings) rowProperties() config.Group {
 	}, {
 		Name: "field.include.list", OldNames: []string{"fields.whitelist"}, Excludes: "field.exclude.list",
 		Value: config.List.Into(&s.Include),
-		Help:  "The only fields to write, each as `field` or `topic:field`. Those of the key are always written.",
+		Help:  "The only fields to write, each as `field` or `topic:field`. Those in `primary.key.fields` are always written.",
 	}, {
 		Name: "field.exclude.list", Value: config.List.Into(&s.Exclude),
 		Help: "The fields to leave out, each as `field` or `topic:field`.",

@@ -17,22 +17,19 @@ type Write struct {
 	// the key that the settings choose. For a Delete it may hold only the key's columns, and for a Truncate none.
 	// Different Writes may have equal Tables at different addresses.
 	Table *change.Table
-	// Source names where the rows come from: a table or, if that is not known, a topic.
+	// Source names where the rows come from: a table or, if that is not known, a topic. A tombstone names no table,
+	// so its Source may differ from that of the same rows' other Writes.
 	Source string
 
 	// Values has the canonical value of each of Table's columns. One that is Unchanged or Absent keeps what is stored.
-	// For a Delete they are the old row's. A value that is not valid fails the env.
+	// For a Delete they are the old row's. A value that is not valid fails the env, as does one of the key that is
+	// not Present.
 	Values []plan.Eval
 	// Old finds the row that an Update replaces, where Values cannot: it holds the former key in the order of
-	// Table.Key if that changed, or the whole former row if there is no key. Otherwise it is nil.
+	// Table.Key if that changed, or the whole former row if there is no key. Otherwise it is nil. If the settings
+	// choose another key than the source's, the former key may equal the new one.
 	Old []plan.Eval
 	// KeyChanged marks the Create that ends a change of key in a topic. The old row's Delete has come, or will come,
-	// through another partition perhaps, and Old holds its key.
+	// through another partition perhaps, and Old holds its key if the record says what that was.
 	KeyChanged bool
-}
-
-// Compile plans a shape's writes, and has a sink compile each into a step. It suits plan.NewRunner. A table whose
-// name depends on the data is planned when it first appears.
-func (s *Settings) Compile(shape plan.Shape, compile func(Write) (plan.Step, error)) (plan.Step, error) {
-	panic("unwritten")
 }

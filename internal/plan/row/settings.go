@@ -25,6 +25,9 @@ type Settings struct {
 	CloudEvents pattern.List
 	// Placeholder is unavailable.value.placeholder, with a "hex:" value already decoded.
 	Placeholder []byte
+
+	// mirror is nil unless the settings came from Mirror.
+	mirror *topicTables
 }
 
 // KeyMode is primary.key.mode: it says where a row's key comes from.
@@ -42,7 +45,8 @@ const (
 // identifies reports whether the records that concern one row share a key. If not, each record is a row of its own.
 func (m KeyMode) identifies() bool { return m != NoKey && m != Coordinates }
 
-// Mirror returns the settings of a sink that keeps an exact copy of its source.
+// Mirror returns the settings of a sink that keeps an exact copy of its source. Its tables keep the order of their
+// columns, where otherwise the key comes first, and they need not have a key.
 func Mirror() Settings {
 	return Settings{
 		KeyMode:       RecordKey,
@@ -50,5 +54,6 @@ func Mirror() Settings {
 		Truncates:     true,
 		EnvelopesOnly: true,
 		Placeholder:   column.Defaults().Placeholder,
+		mirror:        &topicTables{},
 	}
 }

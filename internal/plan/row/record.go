@@ -1,0 +1,186 @@
+package row
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/rowtide/rowtide/internal/change"
+	"github.com/rowtide/rowtide/internal/fault"
+	"github.com/rowtide/rowtide/internal/plan"
+	"github.com/rowtide/rowtide/internal/plan/column"
+)
+
+// genre is a kind of record.
+type genre uint8
+
+const (
+	envelope  genre = iota // A change event.
+	flattened              // A row by itself.
+	tombstone              // A key with no value.
+	metadata               // A heartbeat, or news of a transaction or of a schema change.
+)
+
+// record is a shape whose parts have been recognised. A part that it lacks is the zero Node.
+type record struct {
+	*Settings
+	plan.Shape
+	genre                 genre
+	code                  plan.Expr // An envelope's "op".
+	before, after, source plan.Node
+}
+
+// metadataRecords lists what Debezium writes beside its events, by the end of the schema's name and, for records
+// that have no schema, by their fields.
+var metadataRecords = []struct {
+	name   string
+	fields []string
+	more   bool // It has other fields too.
+}{
+	{name: ".common.Heartbeat", fields: []string{"ts_ms"}},
+	{name: ".TransactionMetadataValue", fields: []string{"status", "id", "event_count", "data_collections"}, more: true},
+	{name: ".SchemaChangeValue", fields: []string{"source", "databaseName", "ddl"}, more: true},
+}
+
+func (s *Settings) recognise(shape plan.Shape) (record, error) {
+	r := record{Settings: s, Shape: shape}
+	value := shape.Value
+	if isNull(value) {
+		r.genre = tombstone
+		return r, nil
+	}
+	isCloudEvent, err := s.CloudEvents.Match(value.Schema.Name)
+	if err != nil {
+		return r, err
+	}
+	if isCloudEvent {
+		value = field(value, "data")
+	}
+	switch {
+	case !isStruct(value):
+		return r, fault.BadRecord.Errorf("the value is neither a change event nor a row, since it has no fields; " +
+			"check that value.converter suits the topic")
+	case isEnvelope(value):
+		r.code = field(value, "op").Expr
+		r.before, r.after, r.source = field(value, "before"), field(value, "after"), field(value, "source")
+	case isMetadata(value):
+		r.genre = metadata
+	case s.EnvelopesOnly:
+		return r, fault.BadRecord.Errorf(`the value is not a Debezium envelope, which has "op" and "before" or "after"; ` +
+			"to write flattened rows, use the JDBC sink connector")
+	default:
+		r.genre, r.after = flattened, value
+	}
+	return r, nil
+}
+
+// isEnvelope tells an event from a row that happens to have a column named op.
+func isEnvelope(value plan.Node) bool {
+	if op := field(value, "op"); op.Schema == nil || op.Schema.Type != plan.String {
+		return false
+	}
+	if strings.HasSuffix(value.Schema.Name, ".Envelope") {
+		return true
+	}
+	if strings.HasSuffix(value.Schema.Name, ".Value") {
+		return false
+	}
+	for _, name := range [...]string{"before", "after", "source"} {
+		if part := field(value, name).Schema; part != nil && part.Type == plan.Struct && !isLogical(part) {
+			return true
+		}
+	}
+	return has(value, "before", "after") && isNull(field(value, "before")) && isNull(field(value, "after"))
+}
+
+// isLogical reports whether a schema is that of one column's values, such as a decimal's.
+func isLogical(schema *plan.Schema) bool { return strings.HasPrefix(schema.Name, "io.debezium.data.") }
+
+func isMetadata(value plan.Node) bool {
+	for _, known := range metadataRecords {
+		if strings.HasSuffix(value.Schema.Name, known.name) {
+			return true
+		}
+		if value.Schema.Name == "" && has(value, known.fields...) && (known.more || len(value.Schema.Fields) == len(known.fields)) {
+			return true
+		}
+	}
+	return false
+}
+
+var operations = map[string]change.Op{
+	"r": change.Read, "c": change.Create, "u": change.Update, "d": change.Delete, "t": change.Truncate, "m": change.Message,
+}
+
+// operation returns what the record says has happened, and whether the sink is to apply that.
+func (r record) operation(code string) (op change.Op, applies bool, err error) {
+	switch {
+	case r.Notice:
+		return r.Variant.Op, true, nil
+	case r.genre == metadata:
+		return 0, false, nil
+	case r.genre == flattened:
+		return change.Create, true, nil
+	case r.genre == tombstone:
+		// Fed directly, a tombstone follows its delete event. A null that has a schema is that event, flattened.
+		redundant := r.direct() && r.Value.Schema == nil
+		keyed := r.KeyMode == RecordKey && !isNull(r.Key)
+		return change.Delete, r.Deletes && keyed && !redundant && !r.moves(), nil
+	}
+	op, known := operations[code]
+	switch {
+	case !known:
+		return 0, false, fault.BadRecord.Errorf("the event's op is %q, which is none of r, c, u, d, t and m", code)
+	case op == change.Delete:
+		return op, r.Deletes && !r.moves(), nil
+	case op == change.Truncate:
+		return op, r.Truncates, nil
+	default:
+		return op, op != change.Message, nil
+	}
+}
+
+// direct reports whether the record comes straight from a database.
+func (r record) direct() bool { return r.Variant.Table.Topic == "" }
+
+// moves reports whether the record is part of a change of key that the sink can make in one step.
+func (r record) moves() bool { return r.direct() && r.Variant.KeyChanged && r.Deletes }
+
+// oldKey returns the header of the create that ends a change of key.
+func (r record) oldKey() (plan.Node, bool) {
+	index := slices.IndexFunc(r.Headers, func(header plan.Member) bool { return header.Name == "__debezium.oldkey" })
+	if index < 0 {
+		return plan.Node{}, r.direct() && r.Variant.KeyChanged
+	}
+	return r.Headers[index].Node, true
+}
+
+func isNull(node plan.Node) bool {
+	constant, isConstant := node.Expr.(plan.Const)
+	return node.Expr == nil || isConstant && constant.State == change.Null || node.Schema.Name == column.UnknownName
+}
+
+// isStruct reports whether a node has fields that may be present.
+func isStruct(node plan.Node) bool {
+	return !isNull(node) && node.Schema.Type == plan.Struct && !isLogical(node.Schema)
+}
+
+// field returns the zero Node if there is no such field.
+func field(node plan.Node, name string) plan.Node {
+	if node.Schema == nil {
+		return plan.Node{}
+	}
+	found, _ := node.Field(name)
+	return found
+}
+
+func has(node plan.Node, names ...string) bool {
+	return !slices.ContainsFunc(names, func(name string) bool { return field(node, name).Schema == nil })
+}
+
+func members(node plan.Node) []plan.Member {
+	all := make([]plan.Member, len(node.Schema.Fields))
+	for i, each := range node.Schema.Fields {
+		all[i] = plan.Member{Name: each.Name, Node: field(node, each.Name)}
+	}
+	return all
+}
