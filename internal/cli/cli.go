@@ -1,4 +1,4 @@
-// Package cli is the rowtide command: one file for each subcommand.
+// Package cli is the rowtide command: one file for each subcommand, and one for each thing that several share.
 package cli
 
 import (
@@ -6,9 +6,12 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"strings"
 	"syscall"
 
 	"github.com/spf13/cobra"
+
+	"github.com/rowtide/rowtide/internal/config"
 )
 
 // Main runs the command that the process's arguments name, and returns its exit status.
@@ -16,24 +19,31 @@ func Main() int {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	context.AfterFunc(ctx, stop) // A second signal ends the process at once.
-	if err := rootCommand().ExecuteContext(ctx); err != nil {
-		fmt.Fprintln(os.Stderr, "rowtide:", err)
-		return 1
+	err := rootCommand().ExecuteContext(ctx)
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "rowtide:", withoutPasswords(err.Error(), os.Args[1:]))
 	}
-	return 0
+	return exitStatus(err)
+}
+
+// withoutPasswords is for the messages that quote a URL which was given where none belongs.
+func withoutPasswords(message string, arguments []string) string {
+	for _, argument := range arguments {
+		message = strings.ReplaceAll(message, argument, config.MaskURL(argument))
+	}
+	return message
 }
 
 func rootCommand() *cobra.Command {
 	root := &cobra.Command{
 		Use:           "rowtide",
-		Short:         "Stream a database's changes into Kafka, in place of Debezium and Kafka Connect",
+		Short:         "Stream a database's changes into Kafka or a replica, in place of Debezium and Kafka Connect",
 		Version:       currentBuild().String(),
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
-	root.SetFlagErrorFunc(func(command *cobra.Command, err error) error {
-		return fmt.Errorf("%w; see `%s --help`", err, command.CommandPath())
-	})
-	root.AddCommand(serveCommand(), demoCommand(), referenceCommand(), versionCommand())
+	root.SetFlagErrorFunc(misused)
+	root.AddCommand(runCommand(), checkCommand(), removeCommand(), serveCommand(), demoCommand(),
+		referenceCommand(), versionCommand())
 	return root
 }

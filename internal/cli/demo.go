@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/rowtide/rowtide/internal/connect/logging"
 	"github.com/rowtide/rowtide/internal/demo"
 )
 
@@ -17,9 +18,10 @@ func demoCommand() *cobra.Command {
 	var onlyFind bool
 	command := &cobra.Command{
 		Use:   "demo",
-		Short: "Watch changes flow from a throwaway PostgreSQL to an embedded Kafka broker",
+		Short: "Watch changes flow from a throwaway PostgreSQL to an embedded Kafka broker and a replica",
 		Long: "Demo starts PostgreSQL with three tables and live writes, a broker that speaks Kafka's protocol, and a worker\n" +
-			"with a connector between them. It prints each change as it arrives. Ctrl-C removes it all.",
+			"with a connector between them and another that keeps a replica. It prints each change as it arrives.\n" +
+			"Ctrl-C removes it all.",
 		Args: cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
 			if onlyFind {
@@ -33,7 +35,7 @@ func demoCommand() *cobra.Command {
 			ctx, stop := signal.NotifyContext(command.Context(), syscall.SIGHUP)
 			defer stop()
 			signal.Ignore(syscall.SIGPIPE)
-			options.Server = serverOptions(command, "WARN")
+			options.Server = serverOptions(logging.New(command.ErrOrStderr(), "WARN"))
 			options.Output, options.Colour = command.OutOrStdout(), showsColour(command.OutOrStdout())
 			return demo.Run(ctx, options)
 		},
@@ -46,10 +48,5 @@ func demoCommand() *cobra.Command {
 }
 
 func showsColour(output io.Writer) bool {
-	file, isFile := output.(*os.File)
-	if !isFile || os.Getenv("NO_COLOR") != "" || os.Getenv("TERM") == "dumb" {
-		return false
-	}
-	info, err := file.Stat()
-	return err == nil && info.Mode()&os.ModeCharDevice != 0
+	return terminalWidth(output) > 0 && os.Getenv("NO_COLOR") == ""
 }

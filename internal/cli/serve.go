@@ -2,9 +2,7 @@ package cli
 
 import (
 	"errors"
-	"fmt"
 	"log/slog"
-	"os"
 
 	"github.com/spf13/cobra"
 
@@ -15,28 +13,27 @@ import (
 )
 
 func serveCommand() *cobra.Command {
-	var levelName, profileAddress string
+	var diagnostics diagnostics
+	var stateFolder string
 	command := &cobra.Command{
 		Use:   "serve [WORKER.properties] [CONNECTOR.json|CONNECTOR.properties ...]",
 		Short: "Run a Kafka Connect worker",
 		Long: "Serve runs connectors behind Kafka Connect's REST API. It takes the file of a distributed or a standalone\n" +
-			"worker unchanged. Connectors, whether given as files or registered through the API, are stored in Kafka.",
+			"worker unchanged. Connectors, whether given as files or registered through the API, are stored in Kafka.\n\n" +
+			"A source connector with a sink.url feeds that database directly. With no bootstrap.servers, the worker runs\n" +
+			"only such connectors, and stores them in its state folder.",
 		Example: "  rowtide serve connect-distributed.properties\n" +
-			"  rowtide serve connect-standalone.properties orders.json",
+			"  rowtide serve connect-standalone.properties orders.json\n" +
+			"  rowtide serve --state-dir ./state orders-mirror.json",
 		RunE: func(command *cobra.Command, paths []string) error {
-			level, known := logging.ParseLevel(levelName)
-			if !known {
-				return fmt.Errorf("--log-level cannot be %q; it must be DEBUG, INFO, WARN or ERROR", levelName)
-			}
-			options := serverOptions(command, level)
-			log := options.Loggers.Named(connect.LoggerName)
-			if err := readFiles(paths, &options, log); err != nil {
+			loggers, err := diagnostics.start(command.Context(), command.ErrOrStderr())
+			if err != nil {
 				return err
 			}
-			if profileAddress != "" {
-				if err := serveProfiles(command.Context(), profileAddress, log); err != nil {
-					return err
-				}
+			options := serverOptions(loggers)
+			options.StateFolder = stateFolder
+			if err := readFiles(paths, &options, loggers.Named(connect.LoggerName)); err != nil {
+				return err
 			}
 			worker, err := server.Listen(command.Context(), options)
 			if err != nil {
@@ -45,15 +42,14 @@ func serveCommand() *cobra.Command {
 			return worker.Run(command.Context())
 		},
 	}
-	command.Flags().StringVar(&levelName, "log-level", string(logging.Info), "DEBUG, INFO, WARN or ERROR")
-	command.Flags().StringVar(&profileAddress, "profile-address", os.Getenv(profileVariable),
-		"serve Go's profiles at this loopback `host:port`; also $"+profileVariable)
+	diagnostics.declare(command)
+	declareStateFolder(command, &stateFolder, "the `folder` for the connectors of a worker that has no Kafka")
 	return command
 }
 
-func serverOptions(command *cobra.Command, level logging.Level) server.Options {
+func serverOptions(loggers *logging.Loggers) server.Options {
 	current := currentBuild()
-	return server.Options{Loggers: logging.New(command.ErrOrStderr(), level), Version: current.version, Commit: current.commit}
+	return server.Options{Loggers: loggers, Version: current.version, Commit: current.commit}
 }
 
 // readFiles tells the worker's file from connectors' by content, since both may be properties.

@@ -21,14 +21,13 @@ func TestServeSaysWhatIsWrongBeforeItConnects(t *testing.T) {
 		}
 	}
 	for arguments, want := range map[string]string{
-		"":                                  "bootstrap.servers is required",
-		"shop.properties":                   "bootstrap.servers is required",
-		"missing.properties":                "missing.properties",
-		"shop.properties worker.properties": "the worker's comes first",
-		"worker.properties bad.json":        "topic.prefix is required",
+		"shop.properties":                                   "runs only direct pipelines",
+		"missing.properties":                                "missing.properties",
+		"shop.properties worker.properties":                 "the worker's comes first",
+		"worker.properties bad.json":                        "topic.prefix is required",
 		"worker.properties shop.properties shop.properties": "two files give that name",
-		"--log-level loud":        "DEBUG, INFO, WARN or ERROR",
-		"--profile-address :6060": "must be on loopback",
+		"--log-level loud":                                  "DEBUG, INFO, WARN or ERROR",
+		"--profile-address :6060":                           "must be on loopback",
 	} {
 		command := rootCommand()
 		command.SetArgs(strings.Fields("serve " + arguments))

@@ -30,6 +30,13 @@ func (r *Report) Add(problems ...fault.Problem) {
 	}
 }
 
+// Merge adds all that another report holds.
+func (r *Report) Merge(other Report) {
+	r.Secrets = r.Secrets.With(other.Secrets)
+	r.Add(other.Problems...)
+	r.Warnings = append(r.Warnings, other.Warnings...)
+}
+
 // Warn adds a warning.
 func (r *Report) Warn(format string, arguments ...any) {
 	r.Warnings = append(r.Warnings, r.Secrets.Redact(fmt.Sprintf(format, arguments...)))

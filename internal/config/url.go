@@ -10,7 +10,7 @@ var (
 	// urlLogin matches up to the last @, so that it also finds a password that should have been percent-encoded.
 	urlLogin = regexp.MustCompile(`(?s)^(.*?://(?:\{[^}]*\}|[^:/?{])*:)(.*)(@[^@]*)$`)
 	// urlParameter matches a password among a URL's parameters.
-	urlParameter = regexp.MustCompile(`(?i)([?&;][\w.]*(?:password|pwd)\d?=)([^&]*)()`)
+	urlParameter = regexp.MustCompile(`(?i)([?&; ][\w.]*(?:password\d?|pwd|jaas\.config)=)([^&]*)()`)
 	// beforeURLPassword matches text that a URL's password would follow.
 	beforeURLPassword = regexp.MustCompile(`(?i)://[^:/?@]*:$|[?&][\w.]*password=$`)
 )
@@ -34,5 +34,5 @@ func holdsLiteral(text string) bool {
 	return strings.TrimSpace(reference.ReplaceAllString(text, "")) != ""
 }
 
-// EscapeInURL percent-encodes a value for any part of a URL.
-func EscapeInURL(value string) string { return strings.ReplaceAll(url.QueryEscape(value), "+", "%20") }
+// escapeInURL percent-encodes a value for any part of a URL.
+func escapeInURL(value string) string { return strings.ReplaceAll(url.QueryEscape(value), "+", "%20") }

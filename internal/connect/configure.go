@@ -64,7 +64,7 @@ func (w *Worker) Validate(ctx context.Context, values config.Values) (config.Rep
 // Delete ends a connector's pipeline and forgets the connector. Its position stays, as in Connect.
 func (w *Worker) Delete(ctx context.Context, name string) error {
 	return w.changeExisting(ctx, name, func(_ context.Context, current instance) error {
-		if err := w.withKafka(func(ctx context.Context) error { return w.store.Delete(ctx, name) }); err != nil {
+		if err := w.withServer(func(ctx context.Context) error { return w.store.Delete(ctx, name) }); err != nil {
 			return err
 		}
 		current.task.end()
@@ -74,7 +74,7 @@ func (w *Worker) Delete(ctx context.Context, name string) error {
 		w.mutex.Unlock()
 		w.log.Info("connector deleted", "connector", name)
 		// Only now can the pipeline add no more topics.
-		return w.withKafka(func(ctx context.Context) error { return w.topics.reset(ctx, name) })
+		return w.withServer(func(ctx context.Context) error { return w.topics.reset(ctx, name) })
 	})
 }
 
@@ -98,7 +98,7 @@ func (w *Worker) configure(ctx context.Context, current instance, submitted conf
 
 	next := current
 	next.Config = values
-	if err := w.reserve(next.Name, claimOf(values)); err != nil {
+	if err := w.reserve(next.Name, connector.Claim(values)); err != nil {
 		return err
 	}
 	if err := w.requireValid(ctx, values); err != nil {

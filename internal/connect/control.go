@@ -40,7 +40,7 @@ func (w *Worker) Restart(ctx context.Context, name string, onlyFailed bool) (res
 
 // replace stores a connector's next form, then installs it.
 func (w *Worker) replace(next instance, event string) error {
-	if err := w.withKafka(func(ctx context.Context) error { return w.store.Save(ctx, next.Connector) }); err != nil {
+	if err := w.withServer(func(ctx context.Context) error { return w.store.Save(ctx, next.Connector) }); err != nil {
 		return err
 	}
 	w.log.Info(event, "connector", next.Name, "target", next.Target)

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/rowtide/rowtide/internal/cluster"
+	"github.com/rowtide/rowtide/internal/connector"
 )
 
 // Declare stores connectors that are given at start, and returns them together with those stored before. It comes
@@ -41,12 +42,12 @@ func Declare(ctx context.Context, store Store, stored, declared []cluster.Connec
 	return slices.Collect(maps.Values(all)), nil
 }
 
-func checkDeclared(connector cluster.Connector, all map[string]cluster.Connector) error {
-	claim := claimOf(connector.Config)
+func checkDeclared(declared cluster.Connector, all map[string]cluster.Connector) error {
+	claim := connector.Claim(declared.Config)
 	for name, other := range all {
-		if name != connector.Name && claimOf(other.Config) == claim {
+		if name != declared.Name && holds(other.Config, claim) {
 			return errors.New(claimTaken(name, claim))
 		}
 	}
-	return checkName(connector.Name, connector.Config)
+	return checkName(declared.Name, declared.Config)
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/rowtide/rowtide/internal/cluster"
+	"github.com/rowtide/rowtide/internal/connector"
 	"github.com/rowtide/rowtide/internal/sink/kafka"
 )
 
@@ -13,7 +14,7 @@ func (w *Worker) Offsets(name string) (entries []kafka.Entry, err error) {
 	if err != nil {
 		return nil, err
 	}
-	err = w.useOffsets(current, func(ctx context.Context, offsets Offsets) error {
+	err = w.useOffsets(current, func(ctx context.Context, offsets connector.Offsets) error {
 		entries, err = offsets.List(ctx)
 		return err
 	})
@@ -22,15 +23,17 @@ func (w *Worker) Offsets(name string) (entries []kafka.Entry, err error) {
 
 // AlterOffsets sets or removes some of a stopped connector's positions.
 func (w *Worker) AlterOffsets(ctx context.Context, name string, entries []kafka.Entry) error {
-	return w.modifyOffsets(ctx, name, func(ctx context.Context, offsets Offsets) error { return offsets.Alter(ctx, entries) })
+	return w.modifyOffsets(ctx, name, func(ctx context.Context, offsets connector.Offsets) error {
+		return offsets.Alter(ctx, entries)
+	})
 }
 
 // ResetOffsets removes all of a stopped connector's positions.
 func (w *Worker) ResetOffsets(ctx context.Context, name string) error {
-	return w.modifyOffsets(ctx, name, func(ctx context.Context, offsets Offsets) error { return offsets.Reset(ctx) })
+	return w.modifyOffsets(ctx, name, func(ctx context.Context, offsets connector.Offsets) error { return offsets.Reset(ctx) })
 }
 
-func (w *Worker) modifyOffsets(ctx context.Context, name string, modify func(context.Context, Offsets) error) error {
+func (w *Worker) modifyOffsets(ctx context.Context, name string, modify func(context.Context, connector.Offsets) error) error {
 	return w.changeExisting(ctx, name, func(_ context.Context, current instance) error {
 		if current.Target != cluster.Stopped {
 			return refuse(ErrInvalid, "Connectors must be in the STOPPED state before their offsets can be modified. "+
@@ -44,10 +47,10 @@ func (w *Worker) modifyOffsets(ctx context.Context, name string, modify func(con
 	})
 }
 
-func (w *Worker) useOffsets(current instance, use func(context.Context, Offsets) error) error {
+func (w *Worker) useOffsets(current instance, use func(context.Context, connector.Offsets) error) error {
 	offsets, err := w.runtime.Offsets(current.Config)
 	if err != nil {
 		return err
 	}
-	return w.withKafka(func(ctx context.Context) error { return use(ctx, offsets) })
+	return w.withServer(func(ctx context.Context) error { return use(ctx, offsets) })
 }

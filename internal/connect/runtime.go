@@ -5,7 +5,6 @@ import (
 
 	"github.com/rowtide/rowtide/internal/config"
 	"github.com/rowtide/rowtide/internal/connector"
-	"github.com/rowtide/rowtide/internal/sink/kafka"
 )
 
 // Runtime is all that a worker does with a config beyond keeping it.
@@ -14,7 +13,7 @@ type Runtime interface {
 	Validate(ctx context.Context, values config.Values) config.Report
 	// Build connects to nothing.
 	Build(values config.Values, observer connector.Observer) (Pipeline, error)
-	Offsets(values config.Values) (Offsets, error)
+	Offsets(values config.Values) (connector.Offsets, error)
 }
 
 // Pipeline is one run of a connector. See connector.Task.
@@ -24,18 +23,11 @@ type Pipeline interface {
 	Warnings() []string
 }
 
-// Offsets is one connector's stored positions. See kafka.Offsets.
-type Offsets interface {
-	List(ctx context.Context) ([]kafka.Entry, error)
-	Alter(ctx context.Context, entries []kafka.Entry) error
-	Reset(ctx context.Context) error
-}
-
-// KafkaRuntime runs connectors that write to Kafka.
-type KafkaRuntime struct{ *connector.Defaults }
+// ClassRuntime is the Runtime of the built-in connector classes.
+type ClassRuntime struct{ *connector.Defaults }
 
 // Build implements Runtime.
-func (r KafkaRuntime) Build(values config.Values, observer connector.Observer) (Pipeline, error) {
+func (r ClassRuntime) Build(values config.Values, observer connector.Observer) (Pipeline, error) {
 	parsed, report := r.Parse(values)
 	if parsed == nil {
 		return nil, report.Problems.Err()
@@ -44,29 +36,10 @@ func (r KafkaRuntime) Build(values config.Values, observer connector.Observer) (
 }
 
 // Offsets implements Runtime.
-func (r KafkaRuntime) Offsets(values config.Values) (Offsets, error) {
+func (r ClassRuntime) Offsets(values config.Values) (connector.Offsets, error) {
 	parsed, report := r.Parse(values)
 	if parsed == nil {
 		return nil, report.Problems.Err()
 	}
-	return checkedOffsets{parsed}, nil
+	return parsed.Offsets(), nil
 }
-
-// checkedOffsets stores only positions that the connector can resume from.
-type checkedOffsets struct{ *connector.Connector }
-
-func (c checkedOffsets) List(ctx context.Context) ([]kafka.Entry, error) {
-	entries, err := c.Offsets().List(ctx)
-	return entries, c.Redact(err)
-}
-
-func (c checkedOffsets) Alter(ctx context.Context, entries []kafka.Entry) error {
-	for _, entry := range entries {
-		if err := c.CheckOffset(entry); err != nil {
-			return refuse(ErrInvalid, "The offsets are invalid: %v", err)
-		}
-	}
-	return c.Redact(c.Offsets().Alter(ctx, entries))
-}
-
-func (c checkedOffsets) Reset(ctx context.Context) error { return c.Redact(c.Offsets().Reset(ctx)) }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/rowtide/rowtide/internal/connector"
 	"github.com/rowtide/rowtide/internal/fault"
 )
 
@@ -75,12 +76,12 @@ func (w *Worker) reserve(name, claim string) error {
 	w.mutex.Lock()
 	defer w.mutex.Unlock()
 	for other, current := range w.connectors {
-		if other != name && claimOf(current.Config) == claim {
+		if other != name && holds(current.Config, claim) {
 			return invalid(claimTaken(other, claim))
 		}
 	}
 	for other, pending := range w.turns {
-		if pending.claim == claim {
+		if claim != "" && pending.claim == claim {
 			return invalid(claimTaken(other, claim))
 		}
 	}
@@ -88,18 +89,21 @@ func (w *Worker) reserve(name, claim string) error {
 	return nil
 }
 
-// withKafka bounds a call to Kafka. A client that hangs up does not interrupt it, which would leave a write in doubt.
-func (w *Worker) withKafka(call func(context.Context) error) error {
+// withServer bounds a call to the store, or to wherever offsets are kept.
+// A client that hangs up does not interrupt it, which would leave a write in doubt.
+func (w *Worker) withServer(call func(context.Context) error) error {
 	ctx, cancel := context.WithTimeout(w.life, patience)
 	defer cancel()
 	err := call(ctx)
 	switch {
 	case err == nil:
 		return nil
+	case errors.Is(err, connector.ErrInvalidOffsets):
+		return refuse(ErrInvalid, "%v", err)
 	case fault.ClassOf(err) == fault.Fenced:
 		return refuse(ErrConflict, "%v", err)
 	case errors.Is(ctx.Err(), context.DeadlineExceeded):
-		return fmt.Errorf("no answer from Kafka within %v; repeat the request once it is back: %w", patience, err)
+		return fmt.Errorf("no answer from Kafka or the database within %v; repeat the request once it is back: %w", patience, err)
 	default:
 		return err
 	}

@@ -17,6 +17,7 @@ import (
 	"github.com/rowtide/rowtide/internal/cluster"
 	"github.com/rowtide/rowtide/internal/config"
 	"github.com/rowtide/rowtide/internal/connect/logging"
+	"github.com/rowtide/rowtide/internal/connector"
 )
 
 const (
@@ -117,7 +118,7 @@ type Info struct {
 	// Config holds secrets.
 	Config    config.Values
 	Connector Status
-	// Tasks holds one status, or none for a connector that is stopped.
+	// Tasks holds the same status for each task, and is empty for a connector that is stopped.
 	Tasks []Status
 }
 
@@ -139,7 +140,7 @@ func (w *Worker) Info(name string) (Info, error) {
 	default:
 		info.Connector, task = current.task.statuses()
 	}
-	info.Tasks = []Status{task}
+	info.Tasks = slices.Repeat([]Status{task}, connector.TaskCount(current.Config))
 	return info, nil
 }
 
@@ -149,7 +150,7 @@ func (w *Worker) Topics(name string) []string { return w.topics.list(name) }
 // ResetTopics forgets the topics that a connector has written to.
 func (w *Worker) ResetTopics(ctx context.Context, name string) error {
 	return w.change(ctx, name, func(context.Context) error {
-		return w.withKafka(func(ctx context.Context) error { return w.topics.reset(ctx, name) })
+		return w.withServer(func(ctx context.Context) error { return w.topics.reset(ctx, name) })
 	})
 }
 

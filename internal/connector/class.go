@@ -1,45 +1,46 @@
-// Package connector turns a connector's config into a pipeline. It knows every connector class, and what a
-// connector inherits from its worker.
+// Package connector turns a config into a pipeline.
+//
+// A pipeline has two ends, and any source end joins any sink end. A source connector is a database joined to Kafka, a
+// sink connector is Kafka joined to a database, and a direct pipeline joins the two outer ends. Each class is
+// registered once, in classes, and then serves in all of these.
 package connector
 
 import (
-	"context"
-	"log/slog"
 	"slices"
+	"strconv"
 	"strings"
 
-	"github.com/rowtide/rowtide/internal/change"
 	"github.com/rowtide/rowtide/internal/config"
-	"github.com/rowtide/rowtide/internal/plan/envelope"
-	"github.com/rowtide/rowtide/internal/source"
 )
 
 // classes is the registry.
-var classes = []Class{
-	{Name: "io.debezium.connector.postgresql.PostgresConnector", Type: "source", newDatabase: newPostgres},
-}
+var classes = []Class{postgresClass, jdbcClass}
+
+// Type says on which side of Kafka a class works.
+type Type string
+
+// The types, spelled as in Connect's REST API.
+const (
+	Source Type = "source"
+	Sink   Type = "sink"
+)
 
 // Class is a value of connector.class.
 type Class struct {
 	// Name is that of the Java class that it stands in for.
 	Name string
-	// Type is "source" or "sink".
-	Type string
+	Type Type
 
+	// schemes start the URLs that stand for a config of the class.
+	schemes []string
+
+	// A source class has these.
 	newDatabase func() database
-}
+	fromURL     urlReader
 
-// database is a source's own part of a config: settings for its properties to fill, and what they then make.
-type database interface {
-	Properties() config.Declarations
-	origin() envelope.Origin
-	source(events envelope.Settings, log *slog.Logger) closingSource
-	checkOffset(change.Checkpoint) error
-}
-
-type closingSource interface {
-	source.Source
-	Close(context.Context) error
+	// A sink class has these.
+	newStore  func() sinkEnd
+	newMirror func(url string) (sinkEnd, error)
 }
 
 // Classes lists the connector classes.
@@ -63,10 +64,10 @@ func aliases(class, suffix string) []string {
 
 // Properties declares all that a config of the class may hold. The zero Class declares nothing.
 func (c Class) Properties() config.Declarations {
-	if c.newDatabase == nil {
+	if c.Name == "" {
 		return nil
 	}
-	return newConnector(c, &Defaults{}, nil).properties()
+	return c.throughKafka(scope{worker: &Defaults{}}).properties()
 }
 
 // Masked returns a copy of a config that is fit for a reply, with config.Mask in place of each secret.
@@ -80,4 +81,30 @@ func Masked(values config.Values) config.Values {
 func Unmasked(submitted, stored config.Values) (config.Values, error) {
 	class, _ := Lookup(submitted[classProperty])
 	return class.Properties().Unmasked(submitted, stored)
+}
+
+// Claim names what a config needs for itself and no other connector may use, or returns "". It goes by the config's
+// text, so it holds no secret.
+func Claim(values config.Values) string {
+	class, _ := Lookup(values[classProperty])
+	if class.Type != Source {
+		return ""
+	}
+	if isDirect(values) {
+		values = withOwnNames(class, values)
+	}
+	return class.newDatabase().claim(values)
+}
+
+// mostTasks is more than any machine has use for, and keeps the list of tasks within a reply.
+const mostTasks = 256
+
+// TaskCount returns how many tasks a config asks for and gets. They are one pipeline, and share its state.
+func TaskCount(values config.Values) int {
+	class, _ := Lookup(values[classProperty])
+	count, _ := strconv.Atoi(strings.TrimSpace(values[tasksProperty]))
+	if class.Type != Sink {
+		return 1
+	}
+	return min(max(count, 1), mostTasks)
 }

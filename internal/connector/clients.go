@@ -7,6 +7,7 @@ import (
 
 	"github.com/rowtide/rowtide/internal/broker"
 	"github.com/rowtide/rowtide/internal/config"
+	topics "github.com/rowtide/rowtide/internal/source/kafka"
 )
 
 const (
@@ -46,7 +47,8 @@ func (d *Defaults) connectionProperties() config.Group {
 		return config.Property{Name: name, Value: config.Under(&d.Client, name), Help: help}
 	}
 	return config.Group{Title: "Kafka connection", Properties: []config.Property{
-		own(bootstrapServers, "Some of Kafka's brokers, as `host:port` pairs with commas between."),
+		own(bootstrapServers, "Some of Kafka's brokers, as `host:port` pairs with commas between. "+
+			"Without it, the worker runs only direct pipelines."),
 		own("security.protocol", "`PLAINTEXT`, which is the default, `SSL`, `SASL_PLAINTEXT` or `SASL_SSL`."),
 		own("security.providers", "It must be empty, because Rowtide cannot load Java classes."),
 		own("client.id", "The name that the brokers' logs and quotas know the worker by."),
@@ -65,7 +67,7 @@ func (d *Defaults) connectionProperties() config.Group {
 			Help: "Overrides the above for creating and describing connectors' topics.",
 		}, {
 			Name: "consumer.<setting>", Value: config.Collect(&d.clients.consumer, ""),
-			Help: "Overrides the above for reading connectors' positions.",
+			Help: "Overrides the above for reading topics and connectors' positions.",
 		}, {
 			Name: policyProperty, Default: "All", Value: policies.Into(&d.policy.name),
 			Help: "Which client properties a connector may override. `Principal` allows only those of the login.",
@@ -80,56 +82,75 @@ const producerHelp = "Besides the connection, `compression.type` and its level, 
 	"`transaction.timeout.ms` are honoured. Those that tune batches, buffers, retries and `acks` have no effect. " +
 	"A partitioner, serializer or interceptor is refused."
 
-func (c *Connector) clientProperties() config.Group {
-	return config.Group{Title: "Kafka clients", Finish: c.layerClients, Properties: []config.Property{{
-		Name: "producer.override.<setting>", Value: config.Collect(&c.overrides.producer, ""),
+func (c *clients) overrideProperties() config.Group {
+	return config.Group{Title: "Kafka clients", Properties: []config.Property{{
+		Name: "producer.override.<setting>", Value: config.Collect(&c.producer, ""),
 		Help: "Overrides the worker's `producer.<setting>`. " + producerHelp,
 	}, {
-		Name: "admin.override.<setting>", Value: config.Collect(&c.overrides.admin, ""),
+		Name: "admin.override.<setting>", Value: config.Collect(&c.admin, ""),
 		Help: "Overrides the worker's `admin.<setting>`.",
 	}, {
-		Name: "consumer.override.<setting>", Value: config.Collect(&c.overrides.consumer, ""),
+		Name: "consumer.override.<setting>", Value: config.Collect(&c.consumer, ""),
 		Help: "Overrides the worker's `consumer.<setting>`.",
 	}}}
 }
 
-func (c *Connector) layerClients(report *config.Report) {
-	inherited := c.worker.clients
-	c.sink.Client = c.layer("producer", inherited.producer, c.overrides.producer, report)
-	// The producer's settings serve for the others, unless those have their own for the same cluster. Positions
-	// must be read from where they are written.
-	other := func(kind string, inherited, overrides broker.Properties) broker.Properties {
-		if len(inherited)+len(overrides) == 0 {
-			return nil
-		}
-		layered := c.layer(kind, inherited, overrides, report)
-		if layered[bootstrapServers] != c.sink.Client[bootstrapServers] {
-			return nil
-		}
+// layerClients returns a connector's clients. The settings of the one that carries its records serve for the others,
+// unless those have their own for the same cluster: positions must be read from where they are written.
+func (d *Defaults) layerClients(way direction, overrides clients, report *config.Report) (layered clients) {
+	type client struct {
+		kind                 string
+		inherited, overrides broker.Properties
+		layered              *broker.Properties
+	}
+	main := client{"producer", d.clients.producer, overrides.producer, &layered.producer}
+	second := client{"consumer", d.clients.consumer, overrides.consumer, &layered.consumer}
+	if way == reading {
+		main, second = second, main
+	}
+	*main.layered = d.layer(main.kind, main.inherited, main.overrides, report)
+	servers := (*main.layered)[bootstrapServers]
+	if servers == "" {
+		report.Reject(bootstrapServers, "the worker has no %s, so it runs only direct pipelines; give a source connector "+
+			"%s%s, or start the worker with a file that names Kafka", bootstrapServers, sinkPrefix, urlProperty)
 		return layered
 	}
-	c.sink.Admin = other("admin", inherited.admin, c.overrides.admin)
-	c.sink.Consumer = other("consumer", inherited.consumer, c.overrides.consumer)
+	for _, other := range []client{{"admin", d.clients.admin, overrides.admin, &layered.admin}, second} {
+		if len(other.inherited)+len(other.overrides) == 0 {
+			continue
+		}
+		if own := d.layer(other.kind, other.inherited, other.overrides, report); own[bootstrapServers] == servers {
+			*other.layered = own
+		}
+	}
+	return layered
 }
 
 // layer lays a connector's overrides over the worker's properties for a kind of client, and those over the worker's
 // own connection.
-func (c *Connector) layer(kind string, inherited, overrides broker.Properties, report *config.Report) broker.Properties {
+func (d *Defaults) layer(kind string, inherited, overrides broker.Properties, report *config.Report) broker.Properties {
 	layered := broker.Properties{}
 	// The worker's own login is never sent to a cluster that a connector names.
-	if servers, found := overrides[bootstrapServers]; !found || servers == c.worker.Client[bootstrapServers] {
-		maps.Copy(layered, c.worker.Client)
+	if servers, found := overrides[bootstrapServers]; !found || servers == d.Client[bootstrapServers] {
+		maps.Copy(layered, d.Client)
 	}
 	maps.Copy(layered, inherited)
 	for _, name := range slices.Sorted(maps.Keys(overrides)) {
-		if !c.worker.policy.allows(name) {
+		if !d.policy.allows(name) {
 			property := kind + ".override." + name
-			report.Reject(property, "%s is not allowed by the worker's %s=%s", property, policyProperty, c.worker.policy.name)
+			report.Reject(property, "%s is not allowed by the worker's %s=%s", property, policyProperty, d.policy.name)
 			continue
 		}
 		layered[name] = overrides[name]
 	}
-	for _, problem := range layered.Validate() {
+	if layered[bootstrapServers] == "" {
+		return layered
+	}
+	problems := layered.Validate()
+	if kind == "consumer" {
+		problems = append(problems, topics.ValidateConsumer(layered)...)
+	}
+	for _, problem := range problems {
 		// The message starts with the client's name for the property, which is not what the user wrote.
 		written := problem.Property
 		if _, found := overrides[written]; found {

@@ -1,95 +1,100 @@
 package connector
 
 import (
-	"bytes"
-	"encoding/json"
-	"fmt"
-	"maps"
+	"slices"
 	"strings"
 
-	"github.com/rowtide/rowtide/internal/change"
 	"github.com/rowtide/rowtide/internal/config"
-	"github.com/rowtide/rowtide/internal/plan/envelope"
-	"github.com/rowtide/rowtide/internal/sink/kafka"
 )
 
 // Connector is a config that is valid, with its secret references resolved. It holds no connection.
 type Connector struct {
-	Name  string
-	Class Class
+	Name string
+	// UntilCaughtUp makes each task end once it has delivered all that was committed at its start.
+	UntilCaughtUp bool
 
-	worker  *Defaults
-	values  config.Values
+	source  sourceEnd
+	sink    sinkEnd
 	secrets config.Secrets
-
-	database   database
-	events     envelope.Settings
-	converters converters
-	overrides  clients
-	sink       kafka.Settings
+	// wanted picks the topics whose records would have reached a direct pipeline's sink through Kafka.
+	wanted subscription
+	// sinkPrefix is what the user wrote before the names of the sink's properties.
+	sinkPrefix prefix
 }
 
-func newConnector(class Class, worker *Defaults, values config.Values) *Connector {
-	return &Connector{Class: class, worker: worker, values: values, database: class.newDatabase()}
+// throughKafka returns a connector of the class, with Kafka at its other end, for a config to fill.
+func (c Class) throughKafka(in scope) *Connector {
+	if c.Type == Source {
+		source := &databaseSource{database: c.newDatabase()}
+		return &Connector{source: source, sink: &topicSink{scope: in, topics: &source.events.Topics}}
+	}
+	return &Connector{source: &topicSource{scope: in, grouped: true}, sink: c.newStore()}
+}
+
+func (c *Connector) properties() config.Declarations {
+	return slices.Concat(commonProperties(&c.Name), c.source.properties(), c.sink.properties())
 }
 
 // Parse checks a config against its class's declarations, and connects to nothing. The connector is nil if the
 // report has problems.
 func (d *Defaults) Parse(values config.Values) (*Connector, config.Report) {
-	class, found := Lookup(values[classProperty])
+	var report config.Report
+	class, found := requireClass(values, &report, Source, Sink)
 	if !found {
-		return nil, unknownClass(values[classProperty])
+		return nil, report
 	}
-	connector := newConnector(class, d, values)
-	report := connector.properties().Apply(values, d.providers)
+	if class.Type == Source && isDirect(values) {
+		connector := &Connector{}
+		return d.settle(connector, d.readDirect(connector, class, values))
+	}
+	connector := class.throughKafka(scope{d, values})
+	return d.settle(connector, connector.properties().Apply(values, d.providers))
+}
+
+// settle returns a connector whose properties have been applied, unless that gave problems.
+func (d *Defaults) settle(connector *Connector, report config.Report) (*Connector, config.Report) {
 	if len(report.Problems) > 0 {
 		return nil, report
 	}
 	connector.secrets = report.Secrets.With(d.secrets)
-	connector.sink.Group, connector.sink.Connector = d.Group, connector.Name
-	connector.sink.ExactlyOnce = d.ExactlyOnce
-	connector.sink.TopicPrefix = connector.events.Topics.Prefix
-	// The prefix holds nothing that JSON escapes.
-	connector.sink.Partition = fmt.Appendf(nil, `{"server":%q}`, connector.events.Topics.Prefix)
-	if !d.createsTopics {
-		connector.sink.TopicGroups = nil
-	}
 	return connector, report
 }
 
-func unknownClass(name string) config.Report {
+// requireClass returns a config's class, which must be of one of some types.
+func requireClass(values config.Values, report *config.Report, types ...Type) (Class, bool) {
+	name := values[classProperty]
+	if class, found := Lookup(name); found && slices.Contains(types, class.Type) {
+		return class, true
+	}
 	var names []string
 	for _, class := range classes {
-		names = append(names, class.Name)
+		if slices.Contains(types, class.Type) {
+			names = append(names, class.Name)
+		}
 	}
-	var report config.Report
 	if name == "" {
 		report.Reject(classProperty, "%s is required; it must be one of: %s", classProperty, strings.Join(names, ", "))
 	} else {
 		report.Reject(classProperty, "%s cannot be %.200q; it must be one of: %s", classProperty, name, strings.Join(names, ", "))
 	}
-	return report
+	return Class{}, false
 }
 
-// Offsets locates the connector's stored position.
-func (c *Connector) Offsets() kafka.Offsets { return c.sink.Offsets }
-
-// Partition is the JSON object under which the connector's position is stored.
-func (c *Connector) Partition() json.RawMessage { return c.sink.Partition }
-
-// CheckOffset says what is wrong with a position that somebody wants to store. Removing one is always allowed, so
-// that those left under an earlier topic.prefix can be cleared away.
-func (c *Connector) CheckOffset(entry kafka.Entry) error {
-	if offset := bytes.TrimSpace(entry.Offset); len(offset) == 0 || string(offset) == "null" {
-		return nil
-	}
-	var partition map[string]string
-	err := json.Unmarshal(entry.Partition, &partition)
-	if err != nil || !maps.Equal(partition, map[string]string{"server": c.events.Topics.Prefix}) {
-		return c.Redact(fmt.Errorf("the connector reads only the partition %s", c.sink.Partition))
-	}
-	return c.database.checkOffset(change.Checkpoint(entry.Offset))
+// Route says where the connector reads and writes. It holds no secret.
+func (c *Connector) Route() (source, sink string) {
+	return c.secrets.Redact(c.source.place().url), c.secrets.Redact(c.sink.place().url)
 }
 
-// Redact keeps what the config's references resolved to out of an error, such as one from its Offsets.
-func (c *Connector) Redact(err error) error { return c.secrets.RedactError(err) }
+// Prints reports whether the connector's sink is standard output.
+func (c *Connector) Prints() bool {
+	_, prints := c.sink.(*linesSink)
+	return prints
+}
+
+// Slot returns the name under which the source's server retains its log while the connector is stopped, or "".
+func (c *Connector) Slot() string {
+	if source, isDatabase := c.source.(*databaseSource); isDatabase {
+		return source.database.slot()
+	}
+	return ""
+}

@@ -1,7 +1,9 @@
 package connector
 
 import (
+	"context"
 	"encoding/json"
+	"errors"
 	"maps"
 	"reflect"
 	"strings"
@@ -49,7 +51,13 @@ func mustParse(t *testing.T, worker, changes config.Values) (*Connector, []strin
 	return connector, report.Warnings
 }
 
-func (c *Connector) postgres() postgres.Settings { return c.database.(*postgresDatabase).Settings }
+func (c *Connector) postgres() postgres.Settings {
+	return c.source.(*databaseSource).database.(*postgresDatabase).Settings
+}
+
+func (c *Connector) events() envelope.Settings { return c.source.(*databaseSource).events }
+
+func (c *Connector) kafka() kafka.Settings { return c.sink.(*topicSink).complete(c.Name) }
 
 func equal[T any](t testing.TB, got, want T) {
 	t.Helper()
@@ -61,18 +69,18 @@ func equal[T any](t testing.TB, got, want T) {
 func TestDefaultsAreTheSafeOnes(t *testing.T) {
 	c, warnings := mustParse(t, nil, nil)
 	equal(t, warnings, nil)
-	equal(t, c.events, envelope.Settings{
+	equal(t, c.events(), envelope.Settings{
 		Topics:  envelope.Topics{Prefix: "shop", Delimiter: ".", HeartbeatPrefix: "__debezium-heartbeat", Transaction: "transaction"},
 		Columns: column.Defaults(), SchemaNames: "none", FieldNames: "none", Tombstones: true, ContextHeaders: true,
 	})
 	equal(t, c.postgres().Slot, postgres.SlotSettings{Name: "debezium"})
 	equal(t, c.postgres().Publication, postgres.PublicationSettings{Name: "dbz_publication", Mode: postgres.PublishCaptured})
 	equal(t, c.postgres().Values.DropUnknown, false)
-	equal(t, c.Offsets(), kafka.Offsets{
+	equal(t, c.kafka().Offsets, kafka.Offsets{
 		Client: broker.Properties{"bootstrap.servers": "127.0.0.1:9092"}, Group: "rowtide", Connector: "shop",
 		Topic: broker.Topic{Name: "_rowtide-offsets", Partitions: 1, ReplicationFactor: -1}, ExactlyOnce: true,
 	})
-	equal(t, string(c.Partition()), `{"server":"shop"}`)
+	equal(t, string(c.kafka().Partition), `{"server":"shop"}`)
 }
 
 // A form submits the defaults that it was shown, be they Rowtide's or those of a Debezium that it came from.
@@ -80,7 +88,7 @@ func TestEveryPropertyOfDebeziumLoadsWithItsDefault(t *testing.T) {
 	debezium, err := config.ReadFile("testdata/debezium-defaults.properties")
 	equal(t, err, nil)
 	ours := config.Values{}
-	for _, definition := range classes[0].Properties().Definitions() {
+	for _, definition := range postgresClass.Properties().Definitions() {
 		if definition.Default != nil {
 			ours[definition.Name] = *definition.Default
 		}
@@ -92,7 +100,7 @@ func TestEveryPropertyOfDebeziumLoadsWithItsDefault(t *testing.T) {
 }
 
 func TestEachPropertyIsDeclaredOnceWithHelp(t *testing.T) {
-	for _, declarations := range []config.Declarations{classes[0].Properties(), WorkerProperties()} {
+	for _, declarations := range []config.Declarations{postgresClass.Properties(), jdbcClass.Properties(), WorkerProperties()} {
 		seen := map[string]bool{}
 		for _, group := range declarations {
 			for _, property := range group.Properties {
@@ -120,9 +128,9 @@ func TestVersionOneNamesKeepPrivateTablesPrivate(t *testing.T) {
 	schema, _ := selection.Schemas.Allows("hr")
 	pin, _ := selection.Columns.Allows("public.a.pin")
 	equal(t, []bool{listed, unlisted, schema, pin}, []bool{true, false, false, false})
-	equal(t, c.events.Topics.Prefix, "old")
-	equal(t, c.events.FieldNames, envelope.AdjustAvro)
-	equal(t, c.events.Skipped, []change.Op{change.Truncate})
+	equal(t, c.events().Topics.Prefix, "old")
+	equal(t, c.events().FieldNames, envelope.AdjustAvro)
+	equal(t, c.events().Skipped, []change.Op{change.Truncate})
 	equal(t, c.postgres().Snapshot.Mode, postgres.SnapshotNoData)
 }
 
@@ -153,10 +161,10 @@ func TestCompoundValues(t *testing.T) {
 	equal(t, settings.InitialStatements, []string{"SET a=1", "SELECT ';'"})
 	equal(t, settings.Snapshot.Queries, map[string]string{"public.Big Table": "SELECT 1", "public.b": "SELECT 2"})
 	equal(t, settings.Snapshot.Mode, postgres.SnapshotAlways)
-	hash := c.events.Columns.Hashes[0]
+	hash := c.events().Columns.Hashes[0]
 	equal(t, []any{hash.V2, hash.Algorithm, hash.Salt}, []any{true, "SHA-256", "a.with.salt.b"})
-	equal(t, c.events.Columns.Placeholder, []byte{0, 0xff})
-	equal(t, c.events.Skipped, []change.Op{change.Update, change.Delete})
+	equal(t, c.events().Columns.Placeholder, []byte{0, 0xff})
+	equal(t, c.events().Skipped, []change.Op{change.Update, change.Delete})
 }
 
 var refusals = config.Values{
@@ -211,14 +219,14 @@ func TestConverterComesWithItsOwnOptions(t *testing.T) {
 	c, warnings := mustParse(t, worker, config.Values{
 		"key.converter.schemas.enable": "true", "value.converter": "JsonConverter", "value.converter.decimal.format": "numeric",
 	})
-	equal(t, []format.Format{c.sink.Key, c.sink.Value, c.sink.Header},
+	equal(t, []format.Format{c.kafka().Key, c.kafka().Value, c.kafka().Header},
 		[]format.Format{jsonformat.Format{}, jsonformat.Format{Schemas: true, NumericDecimals: true}, header.Simple{}})
 	equal(t, warnings, []string{
 		"key.converter.schemas.enable is ignored, as in Kafka Connect, because the connector does not set key.converter too",
 	})
 
 	c, _ = mustParse(t, nil, config.Values{"value.converter.schemas.enable": "false"})
-	equal(t, []format.Format{c.sink.Key, c.sink.Value}, []format.Format{jsonformat.Format{Schemas: true}, jsonformat.Format{}})
+	equal(t, []format.Format{c.kafka().Key, c.kafka().Value}, []format.Format{jsonformat.Format{Schemas: true}, jsonformat.Format{}})
 }
 
 func TestClientsAreLayered(t *testing.T) {
@@ -226,14 +234,14 @@ func TestClientsAreLayered(t *testing.T) {
 	worker := config.Values{"sasl.jaas.config": login, "producer.compression.type": "gzip", "producer.acks": "all", "consumer.client.id": "c"}
 
 	c, _ := mustParse(t, worker, config.Values{"producer.override.compression.type": "lz4"})
-	equal(t, []broker.Properties{c.sink.Client, c.sink.Admin, c.sink.Consumer}, []broker.Properties{
+	equal(t, []broker.Properties{c.kafka().Client, c.kafka().Admin, c.kafka().Consumer}, []broker.Properties{
 		{"bootstrap.servers": "127.0.0.1:9092", "sasl.jaas.config": login, "compression.type": "lz4", "acks": "all"},
 		nil,
 		{"bootstrap.servers": "127.0.0.1:9092", "sasl.jaas.config": login, "client.id": "c"},
 	})
 
 	c, _ = mustParse(t, worker, config.Values{"producer.override.bootstrap.servers": "127.0.0.1:9093"})
-	equal(t, []broker.Properties{c.sink.Client, c.sink.Consumer}, []broker.Properties{
+	equal(t, []broker.Properties{c.kafka().Client, c.kafka().Consumer}, []broker.Properties{
 		{"bootstrap.servers": "127.0.0.1:9093", "compression.type": "gzip", "acks": "all"}, nil,
 	})
 }
@@ -246,7 +254,7 @@ func TestTopicGroupsFallBackToTheDefaultGroup(t *testing.T) {
 		"topic.creation.stray.partitions": "1",
 	}
 	c, warnings := mustParse(t, nil, values)
-	groups := c.sink.TopicGroups
+	groups := c.kafka().TopicGroups
 	if included, _ := groups[0].Topics.Allows("shop.small"); included {
 		t.Error("the first group takes a topic that it does not include")
 	}
@@ -260,7 +268,7 @@ func TestTopicGroupsFallBackToTheDefaultGroup(t *testing.T) {
 	})
 
 	c, _ = mustParse(t, config.Values{"topic.creation.enable": "false"}, values)
-	equal(t, c.sink.TopicGroups, nil)
+	equal(t, c.kafka().TopicGroups, nil)
 }
 
 func TestReferencesResolveInBothFilesAndStayInTheConfig(t *testing.T) {
@@ -271,7 +279,7 @@ func TestReferencesResolveInBothFilesAndStayInTheConfig(t *testing.T) {
 		"config.providers": "env", "bootstrap.servers": "${env:BROKERS}",
 		"config.providers.env.class": "org.apache.kafka.common.config.provider.EnvVarConfigProvider",
 	}, values)
-	equal(t, []string{c.postgres().Connection.Password, c.sink.Client["bootstrap.servers"]}, []string{"hunter2", "127.0.0.1:9094"})
+	equal(t, []string{c.postgres().Connection.Password, c.kafka().Client["bootstrap.servers"]}, []string{"hunter2", "127.0.0.1:9094"})
 	equal(t, c.secrets.Redact("hunter2 at 127.0.0.1:9094"), "${env:LOGIN} at ${env:BROKERS}")
 	equal(t, Masked(with(values)), with(values))
 }
@@ -286,10 +294,26 @@ func TestOffsetMustBeForTheConnectorsPartition(t *testing.T) {
 	} {
 		var parsed kafka.Entry
 		equal(t, json.Unmarshal([]byte(entry), &parsed), nil)
-		if err := c.CheckOffset(parsed); (err == nil) != valid {
+		stored := &storedCheckpoint{change.Checkpoint(`{"lsn": 1}`)}
+		err := c.source.offsets(run{}, stored).Alter(t.Context(), []kafka.Entry{parsed})
+		if errors.Is(err, ErrInvalidOffsets) == valid {
 			t.Errorf("%s gave %v", entry, err)
 		}
+		if replaced := string(stored.checkpoint) != `{"lsn": 1}`; replaced != (valid && strings.Contains(entry, "shop")) {
+			t.Errorf("%s left %s", entry, stored.checkpoint)
+		}
 	}
+}
+
+type storedCheckpoint struct{ checkpoint change.Checkpoint }
+
+func (s *storedCheckpoint) Checkpoint(context.Context) (change.Checkpoint, error) {
+	return s.checkpoint, nil
+}
+
+func (s *storedCheckpoint) SetCheckpoint(_ context.Context, checkpoint change.Checkpoint) error {
+	s.checkpoint = checkpoint
+	return nil
 }
 
 // FuzzParse reaches the parser of every property, and checks that a config is either usable or explained.
@@ -309,7 +333,7 @@ func FuzzParse(f *testing.F) {
 			}
 			return
 		}
-		if connector.postgres().Connection == nil || connector.sink.Value == nil || !json.Valid(connector.Partition()) {
+		if connector.postgres().Connection == nil || connector.kafka().Value == nil || !json.Valid(connector.kafka().Partition) {
 			t.Errorf("%s=%s gave an incomplete connector", name, value)
 		}
 	})

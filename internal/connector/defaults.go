@@ -36,6 +36,9 @@ func NewDefaults(values config.Values, others ...config.Group) (*Defaults, confi
 	return d, report
 }
 
+// HasKafka reports whether the worker has a cluster of its own.
+func (d *Defaults) HasKafka() bool { return d.Client[bootstrapServers] != "" }
+
 // WorkerProperties declares the part of a worker's file that NewDefaults reads.
 func WorkerProperties() config.Declarations { return new(Defaults).properties() }
 

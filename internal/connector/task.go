@@ -2,12 +2,11 @@ package connector
 
 import (
 	"context"
+	"fmt"
 	"log/slog"
 
-	"github.com/rowtide/rowtide/internal/config"
 	"github.com/rowtide/rowtide/internal/pipeline"
-	"github.com/rowtide/rowtide/internal/plan/envelope"
-	"github.com/rowtide/rowtide/internal/sink/kafka"
+	"github.com/rowtide/rowtide/internal/source"
 )
 
 // Observer is told how a task is doing. Its functions must not block.
@@ -15,44 +14,68 @@ type Observer struct {
 	Log *slog.Logger
 	// Health is told of each outage that is being retried, and nil once changes flow again.
 	Health func(outage error)
-	// TopicUsed, if set, is told of each topic that is written to, at least once.
+	// TopicUsed, if set, is told of each topic that is written or read, at least once.
 	TopicUsed func(topic string)
 }
 
 // Task is one run of a connector. Its errors and its log hold nothing that a secret reference resolved to.
 type Task struct {
-	pipeline pipeline.Pipeline
-	source   closingSource
-	secrets  config.Secrets
+	connector *Connector
+	run       run
+	feed      feed
+	sink      destination
 }
 
 // Task assembles the connector's pipeline. It connects to nothing.
 func (c *Connector) Task(observer Observer) *Task {
-	log := c.secrets.RedactLog(observer.Log)
-	settings, events := c.sink, c.events
-	events.Columns.Log = log
-	settings.Planner = envelope.New(events, c.database.origin())
-	settings.Log, settings.TopicUsed = log, observer.TopicUsed
-	source := c.database.source(events, log)
-	return &Task{source: source, secrets: c.secrets, pipeline: pipeline.Pipeline{
-		Source: source,
-		Sink:   kafka.New(settings),
-		Log:    log,
-		Health: func(outage error) { observer.Health(c.Redact(outage)) },
-	}}
+	observer.Log = c.secrets.RedactLog(observer.Log)
+	r := run{Observer: observer, name: c.Name, untilCaughtUp: c.UntilCaughtUp, sink: c.sink.traits()}
+	feed := c.source.open(r)
+	if !c.wanted.takesAll() {
+		feed.planner = feed.planner.Then(c.wanted.filter)
+	}
+	return &Task{connector: c, run: r, feed: feed, sink: c.sink.open(r, feed)}
 }
 
 // Run moves changes, retrying through outages. It returns nil when the source is exhausted or ctx ends.
-func (t *Task) Run(ctx context.Context) error { return t.secrets.RedactError(t.pipeline.Run(ctx)) }
+func (t *Task) Run(ctx context.Context) error {
+	defer t.feed.disconnect()
+	if err := t.checkSinkAtStart(ctx); err != nil {
+		return t.redact(err)
+	}
+	loop := pipeline.Pipeline{
+		Source: t.feed.origin, Sink: t.sink, WholeTransactions: t.feed.transactional && t.run.sink.holdsTables,
+		Log: t.run.Log, Health: func(outage error) { t.run.Health(t.redact(outage)) },
+	}
+	return t.redact(loop.Run(ctx))
+}
 
 // Close follows Run when the connector was stopped or deleted on purpose. It may drop the replication slot.
-func (t *Task) Close(ctx context.Context) error { return t.secrets.RedactError(t.source.Close(ctx)) }
+func (t *Task) Close(ctx context.Context) error { return t.redact(t.feed.Close(ctx)) }
+
+// Remove drops all that the pipeline keeps at its source, and its stored position. What it delivered stays.
+//
+// The source goes first: it refuses while the pipeline runs, and a sink that is gone must not keep a slot alive.
+func (t *Task) Remove(ctx context.Context) error {
+	if err := t.feed.Remove(ctx); err != nil {
+		return t.redact(err)
+	}
+	if err := t.sink.SetCheckpoint(ctx, nil); err != nil {
+		return t.redact(fmt.Errorf("the source keeps nothing more for the pipeline, but its stored position is left: %w", err))
+	}
+	return nil
+}
+
+// Progress says how far a copy has got.
+func (t *Task) Progress() source.Progress { return t.feed.Progress() }
 
 // Warnings returns what an operator should know about the running task.
 func (t *Task) Warnings() []string {
-	warnings := t.source.Warnings()
+	warnings := t.feed.Warnings()
 	for i, warning := range warnings {
-		warnings[i] = t.secrets.Redact(warning)
+		warnings[i] = t.connector.secrets.Redact(warning)
 	}
 	return warnings
 }
+
+func (t *Task) redact(err error) error { return t.connector.secrets.RedactError(err) }

@@ -134,7 +134,7 @@ func (w *World) Build(values config.Values, observer connector.Observer) (connec
 }
 
 // Offsets implements connect.Runtime. All connectors share one list of positions.
-func (w *World) Offsets(config.Values) (connect.Offsets, error) { return positions{w}, nil }
+func (w *World) Offsets(config.Values) (connector.Offsets, error) { return positions{w}, nil }
 
 type positions struct{ world *World }
 

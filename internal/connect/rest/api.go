@@ -50,7 +50,7 @@ type backend struct {
 func New(settings Settings) *API {
 	a := &API{Settings: settings, routes: http.NewServeMux()}
 	a.Handler = RefuseWebPages(http.HandlerFunc(a.dispatch), settings.Exposed)
-	a.Delayed(errors.New("connecting to Kafka"))
+	a.Delayed(errors.New("reading the stored connectors"))
 
 	a.route("/health", methods{"GET": a.health})
 	a.route("/connector-plugins", methods{"GET": listPlugins})

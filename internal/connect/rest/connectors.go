@@ -13,10 +13,10 @@ import (
 )
 
 type connectorBody struct {
-	Name   string        `json:"name"`
-	Config config.Values `json:"config"`
-	Tasks  []taskID      `json:"tasks"`
-	Type   string        `json:"type"`
+	Name   string         `json:"name"`
+	Config config.Values  `json:"config"`
+	Tasks  []taskID       `json:"tasks"`
+	Type   connector.Type `json:"type"`
 }
 
 type taskID struct {

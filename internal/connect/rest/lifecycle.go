@@ -2,10 +2,12 @@ package rest
 
 import (
 	"net/http"
+	"slices"
 	"strconv"
 
 	"github.com/rowtide/rowtide/internal/cluster"
 	"github.com/rowtide/rowtide/internal/connect"
+	"github.com/rowtide/rowtide/internal/connector"
 	"github.com/rowtide/rowtide/internal/plan/envelope"
 )
 
@@ -13,7 +15,7 @@ type statusBody struct {
 	Name      string           `json:"name"`
 	Connector stateBody        `json:"connector"`
 	Tasks     []taskStatusBody `json:"tasks"`
-	Type      string           `json:"type"`
+	Type      connector.Type   `json:"type"`
 }
 
 type stateBody struct {
@@ -86,7 +88,7 @@ func (b *backend) restart(request *http.Request) (reply, error) {
 	info, err := b.named(request)
 	if restarted {
 		info.Connector = connect.Status{State: connect.Restarting}
-		info.Tasks = []connect.Status{info.Connector}
+		info.Tasks = slices.Repeat([]connect.Status{info.Connector}, len(info.Tasks))
 	}
 	return reply{code: http.StatusAccepted, body: b.status(info)}, err
 }

@@ -2,6 +2,7 @@ package rest
 
 import (
 	"net/http"
+	"strings"
 
 	"github.com/rowtide/rowtide/internal/config"
 	"github.com/rowtide/rowtide/internal/connector"
@@ -16,10 +17,19 @@ type pluginBody struct {
 	Version string `json:"version"`
 }
 
-func listPlugins(*http.Request) (reply, error) {
+func listPlugins(request *http.Request) (reply, error) {
 	var plugins []pluginBody
 	for _, class := range connector.Classes() {
-		plugins = append(plugins, pluginBody{class.Name, class.Type, envelope.Version})
+		plugins = append(plugins, pluginBody{class.Name, string(class.Type), envelope.Version})
+	}
+	if !strings.EqualFold(request.URL.Query().Get("connectorsOnly"), "false") {
+		return ok(plugins), nil
+	}
+	for _, class := range connector.RecordConverters() {
+		plugins = append(plugins, pluginBody{class, "converter", connectVersion})
+	}
+	for _, class := range connector.HeaderConverters() {
+		plugins = append(plugins, pluginBody{class, "header_converter", connectVersion})
 	}
 	return ok(plugins), nil
 }

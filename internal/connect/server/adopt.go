@@ -64,7 +64,9 @@ func (s *Server) adopt(ctx context.Context, offsets kafka.Offsets, entries []kaf
 func (s *Server) offsetsOf(name string, connectors []cluster.Connector) kafka.Offsets {
 	if i := slices.IndexFunc(connectors, func(c cluster.Connector) bool { return c.Name == name }); i >= 0 {
 		if parsed, _ := s.defaults.Parse(connectors[i].Config); parsed != nil {
-			return parsed.Offsets()
+			if offsets, found := parsed.OffsetsInKafka(); found {
+				return offsets
+			}
 		}
 	}
 	return kafka.Offsets{

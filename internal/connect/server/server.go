@@ -1,5 +1,5 @@
-// Package server makes a running worker out of a worker's file: it opens the REST API, waits for Kafka, takes over the
-// stored connectors and runs them.
+// Package server makes a running worker out of a worker's file: it opens the REST API, waits for Kafka if it has any, takes
+// over the stored connectors and runs them.
 package server
 
 import (
@@ -40,7 +40,9 @@ type Options struct {
 	Worker config.Values
 	// Connectors are stored at start, over any that have their names.
 	Connectors []config.Document
-	Loggers    *logging.Loggers
+	// StateFolder keeps the connectors of a worker that has no Kafka.
+	StateFolder string
+	Loggers     *logging.Loggers
 	// Version and Commit identify this build.
 	Version, Commit string
 }
@@ -48,9 +50,10 @@ type Options struct {
 // Server is a worker whose API's ports are open.
 type Server struct {
 	settings
-	defaults *connector.Defaults
-	secrets  config.Secrets
-	declared []cluster.Connector
+	defaults    *connector.Defaults
+	secrets     config.Secrets
+	declared    []cluster.Connector
+	stateFolder string
 
 	log     *slog.Logger
 	sockets []net.Listener
@@ -59,7 +62,7 @@ type Server struct {
 
 // Listen checks the configs, without connecting to anything, and opens the API's ports. Run must follow.
 func Listen(ctx context.Context, options Options) (*Server, error) {
-	s := &Server{log: options.Loggers.Named(connect.LoggerName)}
+	s := &Server{stateFolder: options.StateFolder, log: options.Loggers.Named(connect.LoggerName)}
 	if err := s.configure(options.Worker); err != nil {
 		return nil, err
 	}
@@ -82,10 +85,7 @@ func Listen(ctx context.Context, options Options) (*Server, error) {
 func (s *Server) configure(values config.Values) error {
 	var report config.Report
 	s.defaults, report = connector.NewDefaults(values, s.properties()...)
-	if s.defaults.Client["bootstrap.servers"] == "" {
-		report.Reject("bootstrap.servers", "bootstrap.servers is required: give `rowtide serve` a worker file "+
-			"with a line such as bootstrap.servers=localhost:9092, or try `rowtide demo`, which needs no Kafka")
-	} else if len(report.Problems) == 0 {
+	if s.defaults.HasKafka() && len(report.Problems) == 0 {
 		report.Add(s.defaults.Client.Validate()...)
 	}
 	s.secrets, s.log = report.Secrets, report.Secrets.RedactLog(s.log)
@@ -150,12 +150,12 @@ func shutDown(ctx context.Context, web *http.Server) {
 }
 
 func (s *Server) work(ctx context.Context) error {
-	stored, err := s.awaitKafka(ctx)
+	stored, err := s.awaitStorage(ctx)
 	if stored == nil {
 		return err
 	}
 	defer stored.store.Close()
-	worker := connect.Start(connect.KafkaRuntime{Defaults: s.defaults}, stored.store, stored.State, s.api.Loggers)
+	worker := connect.Start(connect.ClassRuntime{Defaults: s.defaults}, stored.store, stored.State, s.api.Loggers)
 	defer worker.Close()
 	s.api.Ready(worker, stored.clusterID)
 	s.log.Info("serving", "url", s.URL(), "connectors", len(stored.Connectors), "version", s.api.Version)

@@ -59,7 +59,6 @@ func TestAPILeavesLoopbackOnlyWhenAsked(t *testing.T) {
 		{config.Values{"listeners": "localhost:1"}, "a URL such as"},
 		{config.Values{"admin.listeners": "http://localhost:2"}, "/admin cannot have a listener"},
 		{config.Values{"rest.extension.classes": "BasicAuthSecurityRestExtension"}, "without the login"},
-		{config.Values{"bootstrap.servers": ""}, "bootstrap.servers is required"},
 	} {
 		values := config.Values{"bootstrap.servers": "kafka.example:9092"}
 		maps.Copy(values, test.values)

@@ -2,6 +2,7 @@ package server
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -26,6 +27,30 @@ type storage struct {
 	cluster.State
 	store     *cluster.Store
 	clusterID string
+}
+
+// awaitStorage returns nothing if ctx ends first.
+func (s *Server) awaitStorage(ctx context.Context) (*storage, error) {
+	if s.defaults.HasKafka() {
+		return s.awaitKafka(ctx)
+	}
+	return s.openLocalStorage(ctx)
+}
+
+func (s *Server) openLocalStorage(ctx context.Context) (*storage, error) {
+	if s.stateFolder == "" {
+		return nil, errors.New("there is neither bootstrap.servers nor a home folder to keep the connectors in; give --state-dir")
+	}
+	s.log.Info("running direct pipelines only, because there is no bootstrap.servers", "state_dir", s.stateFolder)
+	store, stored, err := cluster.OpenLocal(s.stateFolder)
+	if err != nil {
+		return nil, err
+	}
+	if stored.Connectors, err = connect.Declare(ctx, store, stored.Connectors, s.declared); err != nil {
+		store.Close()
+		return nil, err
+	}
+	return &storage{State: stored, store: store}, nil
 }
 
 // awaitKafka opens the storage, retrying through outages. It returns nothing if ctx ends first.
@@ -96,7 +121,7 @@ func (s *Server) surveyCluster(ctx context.Context) (string, error) {
 
 // mentionJavaConnectors tells somebody who has just replaced Kafka Connect why their connectors do not run.
 func (s *Server) mentionJavaConnectors(ctx context.Context, own []string) {
-	if s.javaConfigs == "" {
+	if s.javaConfigs == "" || !s.defaults.HasKafka() {
 		return
 	}
 	names, err := cluster.JavaConnectors(ctx, s.defaults.Client, s.javaConfigs)

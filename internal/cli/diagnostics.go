@@ -1,0 +1,35 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/rowtide/rowtide/internal/connect"
+	"github.com/rowtide/rowtide/internal/connect/logging"
+)
+
+// diagnostics holds the flags of a command that runs pipelines.
+type diagnostics struct{ level, profileAddress string }
+
+func (d *diagnostics) declare(command *cobra.Command) {
+	command.Flags().StringVar(&d.level, "log-level", string(logging.Info), "DEBUG, INFO, WARN or ERROR")
+	command.Flags().StringVar(&d.profileAddress, "profile-address", os.Getenv(profileVariable),
+		"serve Go's profiles at this loopback `host:port`; also $"+profileVariable)
+}
+
+// start returns the loggers, and serves profiles until ctx ends if that was asked for.
+func (d *diagnostics) start(ctx context.Context, logs io.Writer) (*logging.Loggers, error) {
+	level, known := logging.ParseLevel(d.level)
+	if !known {
+		return nil, usageError{fmt.Errorf("--log-level cannot be %q; it must be DEBUG, INFO, WARN or ERROR", d.level)}
+	}
+	loggers := logging.New(logs, level)
+	if d.profileAddress == "" {
+		return loggers, nil
+	}
+	return loggers, serveProfiles(ctx, d.profileAddress, loggers.Named(connect.LoggerName))
+}

@@ -1,0 +1,46 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/rowtide/rowtide/internal/fault"
+)
+
+// The exit statuses of a command that did not do all that it was asked to.
+const (
+	exitFailure     = 1
+	exitUsage       = 2
+	exitHistoryLost = 3
+	exitInUse       = 4
+	exitInterrupted = 130
+)
+
+var errInterrupted = errors.New("interrupted before it had finished")
+
+// usageError is a command line that could not be understood.
+type usageError struct{ error }
+
+func misused(command *cobra.Command, err error) error {
+	return usageError{fmt.Errorf("%w; see `%s --help`", err, command.CommandPath())}
+}
+
+func exitStatus(err error) int {
+	_, misuse := errors.AsType[usageError](err)
+	switch {
+	case err == nil:
+		return 0
+	case misuse:
+		return exitUsage
+	case errors.Is(err, errInterrupted):
+		return exitInterrupted
+	case fault.ClassOf(err) == fault.HistoryLost:
+		return exitHistoryLost
+	case fault.ClassOf(err) == fault.Fenced:
+		return exitInUse
+	default:
+		return exitFailure
+	}
+}

@@ -1,0 +1,141 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"path/filepath"
+	"regexp"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/rowtide/rowtide/internal/config"
+	"github.com/rowtide/rowtide/internal/connector"
+	"github.com/rowtide/rowtide/internal/fault"
+	"github.com/rowtide/rowtide/internal/state"
+)
+
+const endsHelp = `SOURCE is a source connector's file, or a URL:
+  postgres://user@host/database    every table; properties may follow, as in ?table.include.list=public.orders
+  kafka://host:port/topic[,topic]  Debezium's events, whoever wrote them
+
+SINK is a sink connector's file, or a URL:
+  postgres://, mysql://, mariadb://, sqlite:FILE   a mirror of the source's tables
+  kafka://host:port[/prefix]                       topics, as a source connector writes them
+
+A URL with no password takes it from $PGPASSWORD or $MYSQL_PWD. URLs and files may hold references such as
+${env:NAME} and ${file:PATH:KEY}.`
+
+// pairFlags holds what, beside its arguments, identifies the pipeline that a command is about.
+type pairFlags struct {
+	name, stateFolder string
+	untilCaughtUp     bool
+}
+
+// declare gives every such command the same flags, so that one word turns a command line into another.
+func (f *pairFlags) declare(command *cobra.Command) {
+	command.Args = func(command *cobra.Command, ends []string) error {
+		if len(ends) < 1 || len(ends) > 2 {
+			return misused(command, errors.New("give a source, and at most one sink"))
+		}
+		return nil
+	}
+	flags := command.Flags()
+	flags.StringVar(&f.name, "name", "", "the pipeline's `name`, instead of one derived from its ends")
+	declareStateFolder(command, &f.stateFolder, "the `folder` for positions that no sink can keep")
+	flags.BoolVar(&f.untilCaughtUp, "until-caught-up", false, "exit once all that was committed at the start is delivered")
+	flags.Lookup("until-caught-up").Hidden = command.Name() != "run"
+}
+
+func declareStateFolder(command *cobra.Command, folder *string, usage string) {
+	command.Flags().StringVar(folder, "state-dir", state.DefaultFolder(), usage)
+}
+
+// parse reads the ends. The connector is nil if the report has problems.
+func (f *pairFlags) parse(command *cobra.Command, ends []string) (*connector.Connector, config.Report) {
+	var report config.Report
+	read := func(text string) connector.Argument {
+		argument, err := readArgument(text)
+		if err != nil {
+			report.Reject("", "%v", err)
+		}
+		return argument
+	}
+	pair := connector.Pair{Source: read(ends[0]), Name: f.name, Output: command.OutOrStdout()}
+	if len(ends) > 1 {
+		pair.Sink = read(ends[1])
+	}
+	if f.stateFolder != "" {
+		var err error
+		if pair.StateFolder, err = filepath.Abs(f.stateFolder); err != nil {
+			report.Reject("--state-dir", "--state-dir: %v", err)
+		}
+	}
+	if len(report.Problems) > 0 {
+		return nil, report
+	}
+	parsed, report := pair.Parse()
+	if parsed != nil {
+		parsed.UntilCaughtUp = f.untilCaughtUp
+	}
+	return parsed, report
+}
+
+func readArgument(text string) (connector.Argument, error) {
+	if text == "" {
+		return connector.Argument{}, errors.New("an argument is empty; give a URL or a connector's file")
+	}
+	if connector.IsURL(text) {
+		return connector.Argument{URL: text}, nil
+	}
+	document, err := config.ReadFile(text)
+	if err != nil {
+		return connector.Argument{}, errors.New(withoutPasswords(err.Error(), []string{text}))
+	}
+	path, err := filepath.Abs(text)
+	return connector.Argument{Path: path, Values: document.Values}, err
+}
+
+// removal returns the command line that removes the pipeline, with any password masked.
+func (f *pairFlags) removal(command *cobra.Command, ends []string) string {
+	words := []string{"rowtide", "remove"}
+	for _, end := range ends {
+		words = append(words, shellWord(config.MaskURL(end)))
+	}
+	for _, name := range []string{"name", "state-dir"} {
+		if flag := command.Flag(name); flag.Changed {
+			words = append(words, "--"+name, shellWord(flag.Value.String()))
+		}
+	}
+	return strings.Join(words, " ")
+}
+
+var plainWord = regexp.MustCompile(`^[\w@%+=:,./-]+$`)
+
+func shellWord(text string) string {
+	if plainWord.MatchString(text) {
+		return text
+	}
+	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
+}
+
+// listed gives each problem a paragraph.
+func listed(problems fault.Problems) string {
+	var text strings.Builder
+	for _, problem := range problems {
+		fmt.Fprintf(&text, "problem: %s\n", strings.ReplaceAll(problem.Message, "\n", "\n  "))
+	}
+	return text.String()
+}
+
+// refusal is the error of a command that problems kept from starting.
+func refusal(problems fault.Problems) error {
+	return fmt.Errorf("nothing was changed, because of %s\n%s", counted(problems), strings.TrimSuffix(listed(problems), "\n"))
+}
+
+func counted(problems fault.Problems) string {
+	if len(problems) == 1 {
+		return "1 problem"
+	}
+	return fmt.Sprintf("%d problems", len(problems))
+}

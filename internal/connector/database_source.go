@@ -1,0 +1,72 @@
+package connector
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+
+	"github.com/rowtide/rowtide/internal/change"
+	"github.com/rowtide/rowtide/internal/config"
+	"github.com/rowtide/rowtide/internal/plan/envelope"
+)
+
+// database is a source class's own part of a config.
+type database interface {
+	end
+	origin() envelope.Origin
+	// source need not send the skipped operations.
+	source(r run, skipped []change.Op) origin
+	checkOffset(change.Checkpoint) error
+	// slot is Connector.Slot.
+	slot() string
+
+	// claim is Claim. Neither it nor ownNames needs the properties to have been applied.
+	claim(config.Values) string
+	// ownNames returns the properties that give an identifier to whatever the source creates on its server.
+	ownNames(identifier string) config.Values
+}
+
+// databaseSource is the end that makes Debezium's events of a database's changes.
+type databaseSource struct {
+	database database
+	events   envelope.Settings
+}
+
+func (s *databaseSource) properties() config.Declarations {
+	return slices.Concat(s.database.properties(), s.events.Properties(),
+		config.Declarations{sourceProperties(), debeziumProperties()})
+}
+
+func (s *databaseSource) place() place { return s.database.place() }
+
+func (s *databaseSource) open(r run) feed {
+	events := s.events
+	events.Columns.Log = r.Log
+	if r.sink.holdsTables {
+		// These belong to no table, and a tombstone would only repeat its delete.
+		events.Skipped = append(slices.Clip(events.Skipped), change.Message, change.Begin, change.Commit, change.Heartbeat)
+		events.Tombstones = false
+	}
+	return feed{
+		origin:        s.database.source(r, s.events.Skipped),
+		planner:       envelope.New(events, s.database.origin()),
+		transactional: true,
+		disconnect:    func() {}, // Each of its methods has its own connections.
+	}
+}
+
+func (s *databaseSource) offsets(_ run, stored checkpoints) Offsets {
+	partition := partitionOf(s.events.Topics)
+	// Kafka may also hold positions under other partitions.
+	offsets, holdsMany := stored.(Offsets)
+	if !holdsMany {
+		offsets = singleOffset{partition, stored}
+	}
+	return checkedOffsets{offsets, partition, s.database.checkOffset}
+}
+
+// partitionOf returns the JSON object under which Debezium stores a connector's position.
+func partitionOf(topics envelope.Topics) json.RawMessage {
+	// The prefix holds nothing that JSON escapes.
+	return fmt.Appendf(nil, `{"server":%q}`, topics.Prefix)
+}

@@ -1,0 +1,112 @@
+package connector
+
+import (
+	"context"
+	"regexp"
+
+	"github.com/rowtide/rowtide/internal/change"
+	"github.com/rowtide/rowtide/internal/config"
+	"github.com/rowtide/rowtide/internal/fault"
+	"github.com/rowtide/rowtide/internal/plan"
+	"github.com/rowtide/rowtide/internal/sink"
+	"github.com/rowtide/rowtide/internal/source"
+)
+
+// end is one side of a pipeline: settings for its properties to fill, and then what those make. No method of an end
+// connects to anything.
+type end interface {
+	properties() config.Declarations
+	place() place
+}
+
+// place says where an end is.
+type place struct {
+	// url holds no login and no option, and is spelled alike for all configs that mean the same place.
+	url string
+	// property is the one to look at if the place cannot be reached.
+	property string
+}
+
+func placeAt(url, property string) place { return place{loopbackAlike(url), property} }
+
+var loopbackAddress = regexp.MustCompile(`(^|//|,)(?:127\.0\.0\.1|\[::1\]):`)
+
+// loopbackAlike spells all the names of this machine's loopback in one way.
+func loopbackAlike(address string) string {
+	return loopbackAddress.ReplaceAllString(address, "${1}localhost:")
+}
+
+type sourceEnd interface {
+	end
+	open(run) feed
+	// offsets presents the checkpoint in a sink as Connect's REST API does for this kind of source.
+	offsets(r run, stored checkpoints) Offsets
+}
+
+type sinkEnd interface {
+	end
+	traits() traits
+	open(run, feed) destination
+}
+
+// traits is what a source should know about its sink.
+type traits struct {
+	// holdsTables says that the sink keeps rows, rather than events.
+	holdsTables    bool
+	skipsTruncates bool
+}
+
+// scope is what an end's properties are read in.
+type scope struct {
+	worker *Defaults
+	values config.Values
+}
+
+// run is what both ends are told about one run of a pipeline.
+type run struct {
+	Observer
+	name          string
+	untilCaughtUp bool
+	sink          traits
+}
+
+// feed is a source, and what a sink needs in order to take its changes.
+type feed struct {
+	origin
+	planner plan.Planner
+	// transactional says that changes come in the order of a database's commits, with their boundaries marked.
+	transactional bool
+	deadLetters   sink.DeadLetters
+	// disconnect follows the last use of the source.
+	disconnect func()
+}
+
+// origin is a source with all that a Task asks of it.
+type origin interface {
+	source.Source
+	Progress() source.Progress
+	// Tables returns those that are captured, as far as that can be known before reading.
+	Tables(context.Context) ([]*change.Table, error)
+	// Close follows a deliberate stop.
+	Close(context.Context) error
+	// Remove drops whatever the source keeps on its server for the pipeline.
+	Remove(context.Context) error
+}
+
+// destination is a sink whose checkpoint can also be reached while no pipeline runs.
+type destination interface {
+	sink.Sink
+	checkpoints
+}
+
+type checkpoints interface {
+	// Checkpoint returns what was last committed, or nil, and disturbs no writer.
+	Checkpoint(context.Context) (change.Checkpoint, error)
+	// SetCheckpoint replaces it. Nil removes it.
+	SetCheckpoint(context.Context, change.Checkpoint) error
+}
+
+// tableChecker is a destination that can tell beforehand whether it could take some tables.
+type tableChecker interface {
+	CheckTables(context.Context, []*change.Table) (fault.Problems, error)
+}

@@ -1,0 +1,104 @@
+package connector
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+
+	"github.com/rowtide/rowtide/internal/change"
+	"github.com/rowtide/rowtide/internal/config"
+	"github.com/rowtide/rowtide/internal/plan/envelope"
+	"github.com/rowtide/rowtide/internal/sink/kafka"
+)
+
+// topicSink is the end that writes a source connector's records to Kafka.
+type topicSink struct {
+	scope
+	// topics is the source's.
+	topics *envelope.Topics
+
+	converters converters
+	overrides  clients
+	settings   kafka.Settings
+}
+
+func (s *topicSink) properties() config.Declarations {
+	converters := s.converters.connectorProperties(writing)
+	converters.Finish = func(report *config.Report) {
+		s.settings.Key = s.converters.choose(keyPart, writing, s.scope, report).format()
+		s.settings.Value = s.converters.choose(valuePart, writing, s.scope, report).format()
+		s.settings.Header = s.converters.choose(headerPart, writing, s.scope, report).format()
+	}
+	clients := s.overrides.overrideProperties()
+	clients.Finish = func(report *config.Report) {
+		layered := s.worker.layerClients(writing, s.overrides, report)
+		s.settings.Client, s.settings.Admin, s.settings.Consumer = layered.producer, layered.admin, layered.consumer
+	}
+	return config.Declarations{s.deliveryProperties(), converters, s.settings.Properties(), clients}
+}
+
+func (s *topicSink) deliveryProperties() config.Group {
+	const load = "Transactions follow the load."
+	var needsExactlyOnce bool
+	var offsetsTopic string
+	support := config.Named(config.As("requested", false), config.As("required", true))
+	return config.Group{Title: "Delivery to Kafka", Properties: []config.Property{{
+		Name: "exactly.once.support", Default: "requested", Value: support.Into(&needsExactlyOnce),
+		Help: "`required` refuses to run on a worker whose `exactly.once.source.support` is `disabled`.",
+	}, {
+		Name: "offsets.storage.topic", Value: config.TopicName.Into(&offsetsTopic),
+		Help: "Keeps the position in this topic, instead of the worker's. A position in the worker's is not carried over.",
+	},
+		config.NoEffect("transaction.boundary", config.OneOf("poll", "interval", "connector"), load),
+		config.NoEffect("transaction.boundary.interval.ms", config.Long, load),
+	}, Finish: func(report *config.Report) {
+		s.settings.Group, s.settings.ExactlyOnce, s.settings.Topic = s.worker.Group, s.worker.ExactlyOnce, s.worker.OffsetsTopic
+		s.settings.Topic.Name = cmp.Or(offsetsTopic, s.settings.Topic.Name)
+		if needsExactlyOnce && !s.worker.ExactlyOnce {
+			report.Reject("exactly.once.support", "exactly.once.support is required, and the worker file has "+
+				"exactly.once.source.support=disabled; remove one of the two")
+		}
+	}}
+}
+
+func (s *topicSink) place() place {
+	return placeAt("kafka://"+s.settings.Client[bootstrapServers]+"/"+s.topics.Prefix, bootstrapServers)
+}
+
+func (*topicSink) traits() traits { return traits{} }
+
+// complete adds what follows from the properties of the source and the worker.
+func (s *topicSink) complete(name string) kafka.Settings {
+	settings := s.settings
+	settings.Connector, settings.Partition, settings.TopicPrefix = name, partitionOf(*s.topics), s.topics.Prefix
+	if !s.worker.createsTopics {
+		settings.TopicGroups = nil
+	}
+	return settings
+}
+
+func (s *topicSink) open(r run, from feed) destination {
+	settings := s.complete(r.name)
+	settings.Planner, settings.Log, settings.TopicUsed = from.planner, r.Log, r.TopicUsed
+	return topicDestination{kafka.New(settings), settings.Offsets, settings.Partition}
+}
+
+type topicDestination struct {
+	*kafka.Sink
+	kafka.Offsets
+	partition json.RawMessage
+}
+
+func (d topicDestination) Checkpoint(ctx context.Context) (change.Checkpoint, error) {
+	entries, err := d.List(ctx)
+	for _, entry := range entries {
+		if samePartition(entry.Partition, d.partition) {
+			return change.Checkpoint(entry.Offset), err
+		}
+	}
+	return nil, err
+}
+
+func (d topicDestination) SetCheckpoint(ctx context.Context, checkpoint change.Checkpoint) error {
+	return d.Alter(ctx, []kafka.Entry{{Partition: d.partition, Offset: json.RawMessage(checkpoint)}})
+}
