@@ -1,11 +1,24 @@
 // Package schema makes a SQL database's tables ready for the rows that a sink is about to write.
+//
+// It works in one of two ways. For the JDBC sink, the record decides: a missing table or column is created as Debezium
+// would create it, and nothing else is ever changed. A mirror keeps the source's names and types, and follows their
+// changes by comparing each structure with the last, which it keeps in a registry in the target database.
+//
+// Plan only reads, so that the writer can flush before Apply runs any DDL. In PostgreSQL and SQLite, DDL and registry
+// commit with the rows. In MySQL DDL commits by itself, so a plan there is one statement, and each kind is safe to
+// interrupt: a new table that the registry missed is empty, and is adopted; and before an ALTER TABLE the registry
+// stores both states with the table's fingerprint, which later tells which one holds.
+//
+// DDL may thus outlive the rows before it, and the source then sends those again in their old structure. A mirror
+// remembers each former name and type, and maps such rows onto the table as it is now.
 package schema
 
 import (
 	"context"
+	"fmt"
+	"slices"
 
 	"github.com/rowtide/rowtide/internal/change"
-	"github.com/rowtide/rowtide/internal/fault"
 )
 
 // Conn runs SQL on the sink's connection, inside its transaction if one is open. Arguments are marked $1, $2 in
@@ -17,16 +30,20 @@ type Conn interface {
 	Query(ctx context.Context, query string, arguments ...string) ([][]string, error)
 }
 
-// Catalog plans and makes the changes to one database's tables, for one pipeline. It keeps nothing in memory that a
-// rollback could make untrue.
+// Catalog plans and makes the changes to one database's tables, for one session of one pipeline.
 type Catalog struct {
 	Settings
 	Dialect Dialect
 	Conn    Conn
 	// Pipeline is the name under which the registry remembers tables.
 	Pipeline string
+	// Checkpoint is the one that was last committed. Until it moves, old structures are taken for a replay.
+	Checkpoint change.Checkpoint
 	// Literal spells a present value as a SQL constant that stores in a column just what the writer would.
 	Literal func(value change.Value, from change.Type, to Column) (string, error)
+
+	// drops names the columns that went missing during this session, which no replay can bring back.
+	drops []string
 }
 
 // Request asks for a table that can take the rows of a row.Write.
@@ -40,6 +57,9 @@ type Request struct {
 	UpdateOnly bool
 }
 
+// removes reports whether the request only takes rows away, and so may describe a part of its table.
+func (r Request) removes() bool { return r.Op == change.Delete || r.Op == change.Truncate }
+
 // Plan is what it takes to meet a Request.
 type Plan struct {
 	// DDL holds the statements that change tables or types. If there are any, the writer must flush before Apply,
@@ -47,20 +67,109 @@ type Plan struct {
 	DDL []string
 	// CommitAfter is set if what DDL adds cannot be used until it is committed, as with a PostgreSQL enum's label.
 	CommitAfter bool
+
+	request Request
+	// table is the target before DDL, and name its name afterwards.
+	table *table
+	name  tableName
+	// columns names the target of each of the request's columns. A name is empty for one that is skipped.
+	columns     []string
+	creates     bool
+	deferredKey []string
+	// entry is nil if the registry stays as it is. Its state was before, when the plan was begun.
+	entry  *entry
+	before state
 }
 
-// Open creates the registry if there is none. It must precede Plan, outside any transaction.
-func (c *Catalog) Open(ctx context.Context) error { panic("unwritten") }
-
 // Plan works out what a request takes, and changes nothing. If only a person can decide, the error has the SQL to run.
-func (c *Catalog) Plan(ctx context.Context, request Request) (*Plan, error) { panic("unwritten") }
+func (c *Catalog) Plan(ctx context.Context, request Request) (*Plan, error) {
+	p := &planner{Catalog: c, plan: &Plan{request: request, columns: make([]string, len(request.Table.Columns))}, Request: request}
+	if c.Mirror {
+		return p.plan, p.planMirror(ctx)
+	}
+	return p.plan, p.planSink(ctx)
+}
 
 // Apply carries out the latest plan, and updates the registry. After a crash at any point, planning the same request
 // again leads to the same table.
-func (c *Catalog) Apply(ctx context.Context, plan *Plan) (*Target, error) { panic("unwritten") }
+func (c *Catalog) Apply(ctx context.Context, plan *Plan) (*Target, error) {
+	result, err := c.run(ctx, plan)
+	if err != nil {
+		return nil, err
+	}
+	target := c.target(plan, result)
+	if !result.exists {
+		return target, nil
+	}
+	target.SharedWith, err = c.register(ctx, plan, result)
+	return target, err
+}
 
-// Check finds the tables that a mirror would have to overwrite. It reads only the names of the given tables, needs no
-// Open, and changes nothing.
-func (c *Catalog) Check(ctx context.Context, tables []*change.Table) (fault.Problems, error) {
-	panic("unwritten")
+func (c *Catalog) run(ctx context.Context, plan *Plan) (*table, error) {
+	if len(plan.DDL) == 0 {
+		return plan.table, nil
+	}
+	if c.Mirror && c.Dialect.IsMySQL() && !plan.creates && plan.entry.stored != "" {
+		if err := c.announce(ctx, plan); err != nil {
+			return nil, err
+		}
+	}
+	for _, statement := range plan.DDL {
+		if err := c.Conn.Exec(ctx, statement); err != nil {
+			return nil, fmt.Errorf("%s: %w", statement, err)
+		}
+	}
+	return c.inspect(ctx, plan.name)
+}
+
+// register records a plan's outcome, and returns the other sources that write to its table.
+func (c *Catalog) register(ctx context.Context, plan *Plan, result *table) ([]string, error) {
+	writers, err := c.writersOf(ctx, result.name)
+	if err != nil {
+		return nil, err
+	}
+	var others []string
+	for _, writer := range writers {
+		switch {
+		case plan.entry != nil && writer.id == plan.entry.id:
+		case plan.creates || plan.name != plan.table.name:
+			// The table that it wrote to is gone.
+			writer.Target, writer.Pending = tableName{}, nil
+			if err := c.save(ctx, writer); err != nil {
+				return nil, err
+			}
+		case !c.Mirror && writer.Source != plan.request.Source:
+			others = append(others, writer.Source)
+		}
+	}
+	if plan.entry == nil {
+		return slices.Compact(others), nil
+	}
+	plan.entry.Target = result.name
+	if c.Mirror {
+		c.observe(plan, result)
+	}
+	return slices.Compact(others), c.save(ctx, plan.entry)
+}
+
+func (c *Catalog) target(plan *Plan, result *table) *Target {
+	d := c.Dialect
+	target := &Target{
+		Name: d.qualify(result.name), Key: d.quoteAll(result.key), References: result.references, ReferencedBy: result.referencedBy,
+		Missing: !result.exists, Created: plan.creates,
+	}
+	for _, name := range plan.columns {
+		column := Column{Skip: true}
+		if found := d.find(result, name); found != nil {
+			column = found.Column
+		}
+		target.Columns = append(target.Columns, column)
+	}
+	for _, index := range result.unique {
+		target.Unique = append(target.Unique, d.quoteAll(index))
+	}
+	if len(plan.deferredKey) > 0 {
+		target.Key, target.AddKey = d.quoteAll(plan.deferredKey), d.addKey(result.name, plan.deferredKey)
+	}
+	return target
 }
