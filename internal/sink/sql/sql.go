@@ -1,64 +1,106 @@
 // Package sql is the sink for PostgreSQL, MySQL, MariaDB and SQLite.
+//
+// A record takes four steps. A binding converts its values for the target's columns and adds an operation to a
+// buffer. A full buffer is scheduled into steps, each of which is one bulk statement. An applier runs those in the
+// open transaction, on its own goroutine, while the next buffer fills. Commit then stores the checkpoint in the same
+// transaction, if the writer still has the latest epoch.
+//
+// Scheduling only ever does what is equivalent to applying the operations one by one, and a buffer stays as it was
+// filled. So when the server rejects a statement, the applier can go back to a savepoint and try each half of the
+// buffer, until it has the one record that is to blame.
 package sql
 
 import (
 	"context"
+	"crypto/rand"
 	"log/slog"
+	"sync"
 
 	"github.com/rowtide/rowtide/internal/change"
-	"github.com/rowtide/rowtide/internal/config"
 	"github.com/rowtide/rowtide/internal/fault"
-	"github.com/rowtide/rowtide/internal/plan"
-	"github.com/rowtide/rowtide/internal/plan/row"
 	"github.com/rowtide/rowtide/internal/sink"
+	"github.com/rowtide/rowtide/internal/sink/sql/server"
 )
 
-// Settings says where the sink writes, and how. Properties or Mirror fills what a user chooses, and whoever
-// assembles the pipeline fills the exported fields.
-type Settings struct {
-	// Name is the pipeline's. The checkpoint is stored under it, and writers of one name fence each other.
-	Name string
-	// Planner gives the records that each change becomes.
-	Planner plan.Planner
-	// Direct says that changes come straight from a database, in its order and in whole transactions.
-	Direct bool
-	// DeadLetters, if set, takes the records that cannot be stored.
-	DeadLetters sink.DeadLetters
-	// Log may be nil, for the default.
-	Log *slog.Logger
+// Sink writes to one database. Once fenced it stays so: make a new one for each start of a pipeline.
+type Sink struct {
+	settings Settings
+	// owner tells this sink's claims from those of every other.
+	owner string
 
-	rows row.Settings
+	mutex   sync.Mutex
+	claimed bool
 }
 
-// Properties declares the JDBC sink's own properties. Those of every sink connector, such as topics, the converters
-// and errors.*, are not among them.
-func (s *Settings) Properties() config.Declarations { return nil }
-
-// IsURL reports whether text starts as the URL of a database that Mirror takes.
-func IsURL(text string) bool { return false }
-
-// Mirror returns the settings of a mirror at a postgres://, mysql://, mariadb:// or sqlite: URL.
-func Mirror(url string) (Settings, error) { return Settings{}, nil }
-
-// Destination names the database, with no user, password or parameter, as in postgres://host:5432/replica.
-func (s *Settings) Destination() string { return "" }
-
-// Sink writes to one database. Once fenced it stays so: make a new one for each start of a pipeline.
-type Sink struct{ settings Settings }
-
 // New returns a sink, without connecting.
-func New(settings Settings) *Sink { return &Sink{settings} }
-
-// Check implements sink.Sink.
-func (s *Sink) Check(ctx context.Context) (fault.Problems, error) { panic("unwritten") }
+func New(settings Settings) *Sink {
+	if settings.Log == nil {
+		settings.Log = slog.Default()
+	}
+	return &Sink{settings: settings, owner: rand.Text()}
+}
 
 // Open implements sink.Sink.
-func (s *Sink) Open(ctx context.Context) (sink.Writer, change.Checkpoint, error) { panic("unwritten") }
+func (s *Sink) Open(ctx context.Context) (sink.Writer, change.Checkpoint, error) {
+	conn, err := s.settings.address.Connect(ctx, server.Writing)
+	if err != nil {
+		return nil, nil, err
+	}
+	w := newWriter(ctx, &s.settings, conn)
+	checkpoint, err := s.open(ctx, w)
+	if err == nil {
+		return w, checkpoint, nil
+	}
+	w.Close()
+	if fault.ClassOf(err) == fault.BadRecord {
+		err = fault.Transient.Errorf("another writer is setting up the same tables: %w", err)
+	}
+	return nil, nil, err
+}
+
+func (s *Sink) open(ctx context.Context, w *writer) (checkpoint change.Checkpoint, err error) {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	if w.claim, checkpoint, err = s.ledger(w.conn).claim(ctx, s.owner, s.claimed); err != nil {
+		return nil, err
+	}
+	s.claimed = true
+	return checkpoint, w.openCatalog(ctx, checkpoint)
+}
 
 // Checkpoint returns what the pipeline last committed, or nil. It changes nothing and fences nobody.
-func (s *Sink) Checkpoint(ctx context.Context) (change.Checkpoint, error) { panic("unwritten") }
+func (s *Sink) Checkpoint(ctx context.Context) (change.Checkpoint, error) {
+	_, checkpoint, err := s.look(ctx)
+	return checkpoint, err
+}
+
+func (s *Sink) look(ctx context.Context) (claim, change.Checkpoint, error) {
+	conn, err := s.settings.address.Connect(ctx, server.Looking)
+	if err != nil {
+		return claim{}, nil, err
+	}
+	defer conn.Close()
+	if exists, err := s.ledger(conn).exists(ctx); !exists {
+		return claim{}, nil, err
+	}
+	return s.ledger(conn).read(ctx)
+}
 
 // SetCheckpoint fences the pipeline's writer and stores a checkpoint. Nil removes the stored one.
 func (s *Sink) SetCheckpoint(ctx context.Context, checkpoint change.Checkpoint) error {
-	panic("unwritten")
+	if held, _, err := s.look(ctx); err != nil || checkpoint == nil && held.epoch == 0 {
+		return err
+	}
+	conn, err := s.settings.address.Connect(ctx, server.Writing)
+	if err != nil {
+		return err
+	}
+	defer conn.Close()
+	held, _, err := s.ledger(conn).claim(ctx, rand.Text(), false)
+	if err != nil {
+		return err
+	}
+	return s.ledger(conn).store(ctx, held, checkpoint)
 }
+
+func (s *Sink) ledger(conn server.Conn) ledger { return ledger{conn, &s.settings} }

@@ -1,0 +1,160 @@
+package sql
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/rowtide/rowtide/internal/change"
+	"github.com/rowtide/rowtide/internal/fault"
+	"github.com/rowtide/rowtide/internal/sink/sql/schema"
+	"github.com/rowtide/rowtide/internal/sink/sql/server"
+)
+
+const (
+	// fewRows is the number below which a bulk path saves nothing.
+	fewRows = 16
+	// doubtSpan is how many buffers are upserted after created rows turned out to be there. Flattened records all
+	// look created.
+	doubtSpan = 64
+)
+
+// applier writes buffers in the open transaction.
+type applier struct {
+	conn server.Conn
+	mode insertMode
+	// tolerant has a rejected record from a topic set aside, rather than end the work.
+	tolerant bool
+
+	text     text
+	doubt    int
+	rejected []rejection
+}
+
+// rejection is a record that the server would not take.
+type rejection struct {
+	record change.Record
+	cause  error
+}
+
+func (a *applier) apply(ctx context.Context, b *buffer) error {
+	a.text = b.text
+	if a.doubt > 0 || len(b.operations) < fewRows || !slices.ContainsFunc(b.operations, func(o operation) bool { return o.verb == upsert }) {
+		a.doubt = max(a.doubt-1, 0)
+		return a.isolate(ctx, b.operations)
+	}
+	err := a.attempt(ctx, b.operations, true)
+	if fault.ClassOf(err) != fault.BadRecord {
+		return err
+	}
+	a.doubt = doubtSpan
+	return a.isolate(ctx, b.operations)
+}
+
+// isolate applies operations, and halves them until it has each one that is rejected.
+func (a *applier) isolate(ctx context.Context, operations []operation) error {
+	err := a.attempt(ctx, operations, false)
+	if fault.ClassOf(err) != fault.BadRecord {
+		return err
+	}
+	if half := len(operations) / 2; half > 0 {
+		if err := a.isolate(ctx, operations[:half]); err != nil {
+			return err
+		}
+		return a.isolate(ctx, operations[half:])
+	}
+	o := &operations[0]
+	err = fmt.Errorf("%s: %w", a.text.describe(o), err)
+	if !a.tolerant || o.record.Topic == "" {
+		return err
+	}
+	a.rejected = append(a.rejected, rejection{o.record, err})
+	return nil
+}
+
+// attempt applies all of the operations or, if a row is rejected, none.
+func (a *applier) attempt(ctx context.Context, operations []operation, hopeful bool) error {
+	if err := a.conn.Exec(ctx, "SAVEPOINT _rowtide"); err != nil {
+		return err
+	}
+	var refusal error
+	for _, s := range schedule(operations, a.text, hopeful) {
+		if refusal = a.run(ctx, s); refusal == nil {
+			continue
+		}
+		if fault.ClassOf(refusal) != fault.BadRecord {
+			return fmt.Errorf("table %s: %w", s.rows[0].layout.target.Name, refusal)
+		}
+		if err := a.conn.Exec(ctx, "ROLLBACK TO SAVEPOINT _rowtide"); err != nil {
+			if a.conn.Dialect() == schema.SQLite {
+				return fault.Operator.Errorf("a trigger or a constraint ended the transaction: %w", refusal)
+			}
+			return err
+		}
+		break
+	}
+	if err := a.conn.Exec(ctx, "RELEASE SAVEPOINT _rowtide"); err != nil {
+		return err
+	}
+	return refusal
+}
+
+func (a *applier) run(ctx context.Context, s *step) error {
+	oneByOne := s.verb == update && !s.anyOrder || s.verb == remove && s.rows[0].layout.keyless
+	if a.conn.Dialect() == schema.PostgreSQL && len(s.rows) >= fewRows && !oneByOne {
+		if done, err := a.runInBulk(ctx, s); done || err != nil {
+			return err
+		}
+	}
+	for rows := s.rows; len(rows) > 0; {
+		taken, err := a.runSome(ctx, s.verb, rows)
+		if err != nil {
+			return err
+		}
+		rows = rows[taken:]
+	}
+	return nil
+}
+
+// runSome writes as many rows as suit one statement, and returns how many that was.
+func (a *applier) runSome(ctx context.Context, verb verb, rows []*operation) (taken int, err error) {
+	s := a.statement(rows[0].layout)
+	switch {
+	case verb == update:
+		return 1, a.update(ctx, rows[0])
+	case verb == remove:
+		taken = s.delete(rows)
+	default:
+		taken = s.insert(rows, verb)
+	}
+	_, err = s.run(ctx, a.conn)
+	return taken, err
+}
+
+func (a *applier) update(ctx context.Context, o *operation) error {
+	s := a.statement(o.layout)
+	s.update(o)
+	found, err := s.run(ctx, a.conn)
+	switch {
+	case err != nil || found > 0:
+		return err
+	case o.old != nil && !o.layout.keyless:
+		// The row may have its new key already, as after the target's own ON UPDATE CASCADE.
+		moved := *o
+		moved.old = nil
+		return a.update(ctx, &moved)
+	case a.mode == alwaysUpdate:
+		return nil
+	case o.layout.keyless && len(o.layout.target.References) > 0:
+		return nil // A cascade has made the same change.
+	case o.unchanged() >= 0:
+		return unrecoverable(o)
+	default:
+		_, err := a.runSome(ctx, insert, []*operation{o})
+		return err
+	}
+}
+
+func (a *applier) statement(l *layout) *statement {
+	return &statement{dialect: a.conn.Dialect(), layout: l, cells: a.text}
+}

@@ -1,0 +1,158 @@
+package sql
+
+import (
+	"bytes"
+	"errors"
+	"slices"
+
+	"github.com/rowtide/rowtide/internal/change"
+	"github.com/rowtide/rowtide/internal/fault"
+	"github.com/rowtide/rowtide/internal/plan"
+	"github.com/rowtide/rowtide/internal/plan/row"
+	"github.com/rowtide/rowtide/internal/sink/sql/convert"
+)
+
+// binding turns the records of one row.Write into operations on a layout.
+type binding struct {
+	layout      *layout
+	verb        verb
+	created     bool
+	values, old []field
+	// endsKeyChange is set if old is the key of a row whose delete is a record of its own.
+	endsKeyChange bool
+}
+
+// field fills one cell.
+type field struct {
+	eval    plan.Eval
+	from    change.Type
+	convert convert.Func
+	column  *convert.Destination
+	// isKey is set if the value must be there, and required if it must not be NULL.
+	isKey, required bool
+}
+
+// bind takes the place in the write's table of each of the layout's columns.
+func bind(write *row.Write, l *layout, places []int, mode insertMode) (*binding, error) {
+	b := &binding{layout: l, verb: verbFor(write, mode), created: write.Op != change.Update, endsKeyChange: write.KeyChanged}
+	for i, place := range places {
+		from, column := write.Table.Columns[place].Type, &l.columns[i]
+		b.values = append(b.values, field{
+			eval: write.Values[place], from: from, convert: column.From(from), column: column,
+			isKey:    b.verb != insert && !l.keyless && slices.Contains(l.key, i),
+			required: b.verb != remove && !column.Nullable,
+		})
+	}
+	if b.verb == insert || b.verb == remove {
+		return b, nil
+	}
+	if write.Old == nil && l.keyless {
+		return nil, fault.Operator.Errorf("table %s has no key, and the record lacks the old row, so there is no telling which row "+
+			"to update; set primary.key.mode, or have the source log old rows in full", l.table)
+	}
+	for part, i := range l.key[:min(len(l.key), len(write.Old))] {
+		if l.keyless {
+			part = places[i]
+		}
+		old := b.values[i]
+		old.eval, old.required = write.Old[part], false
+		b.old = append(b.old, old)
+	}
+	return b, nil
+}
+
+func verbFor(write *row.Write, mode insertMode) verb {
+	keyless := len(write.Table.Key) == 0
+	switch {
+	case write.Op == change.Delete:
+		return remove
+	case write.Op == change.Update && write.Old != nil && !keyless, mode == alwaysUpdate:
+		return update
+	case mode == alwaysInsert, keyless && write.Op != change.Update:
+		return insert
+	case keyless:
+		return update
+	default:
+		return upsert
+	}
+}
+
+// add appends the record's operation to a buffer.
+func (b *binding) add(env *plan.Env, to *buffer) (err error) {
+	o := operation{layout: b.layout, verb: b.verb, created: b.created, record: env.Change.Record()}
+	if o.values, err = fill(env, to, b.values); err != nil {
+		return err
+	}
+	if b.old != nil && (!b.endsKeyChange || o.unchanged() >= 0) {
+		if o.old, err = fill(env, to, b.old); err != nil {
+			return err
+		}
+		if b.endsKeyChange {
+			rejoin(&o, to)
+		}
+	}
+	if o.verb == insert && o.unchanged() >= 0 {
+		return unrecoverable(&o)
+	}
+	if o.verb != insert && !b.layout.keyless {
+		o.key = to.keyOf(&o)
+	}
+	to.operations = append(to.operations, o)
+	return nil
+}
+
+func fill(env *plan.Env, to *buffer, fields []field) ([]cell, error) {
+	cells := to.newCells(len(fields))
+	for i := range fields {
+		f := &fields[i]
+		value := f.eval(env)
+		if err := env.Err(); err != nil {
+			return nil, err
+		}
+		switch {
+		case value.State == change.Present:
+			grown, err := f.convert(to.text, value)
+			if err != nil {
+				return nil, f.refuse(value, err)
+			}
+			cells[i] = to.keep(grown)
+		case f.isKey:
+			return nil, f.refuse(value, errors.New("it is part of the key, so it needs a value"))
+		case f.required && value.State == change.Null:
+			// MySQL would make up a value for some such columns.
+			return nil, f.refuse(value, errors.New("the column is NOT NULL"))
+		default:
+			cells[i] = cell{state: value.State}
+		}
+	}
+	return cells, nil
+}
+
+func (f *field) refuse(value change.Value, cause error) error {
+	return fault.BadRecord.Errorf("%s does not fit column %s of type %s: %w", f.from.Format(value), f.column.Name, f.column.SQL, cause)
+}
+
+// rejoin makes one update of the delete and the create that a change of key became, so that the row keeps the values
+// that neither has. That is safe only if the delete came just before, in the same partition: in another, the old row
+// may be any number of changes behind or ahead.
+func rejoin(create *operation, in *buffer) {
+	oldKey, kept := in.text.of(in.keyOf(create)), len(in.operations)
+	for ; kept > 0; kept-- {
+		last := &in.operations[kept-1]
+		samePartition := last.record.Topic == create.record.Topic && last.record.Partition == create.record.Partition
+		if last.verb != remove || !samePartition || last.layout.table != create.layout.table || !bytes.Equal(in.text.of(last.key), oldKey) {
+			break
+		}
+	}
+	if kept == len(in.operations) {
+		create.old = nil
+		return
+	}
+	create.verb, in.operations = update, in.operations[:kept]
+}
+
+func unrecoverable(o *operation) error {
+	return fault.BadRecord.Errorf("the source left the unchanged value of column %s out, and there is no stored row to keep it from; "+
+		"give the source's table REPLICA IDENTITY FULL, so that such values are sent, and copy it again",
+		o.layout.columns[o.unchanged()].Name)
+}

@@ -1,0 +1,87 @@
+package sql
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/rowtide/rowtide/internal/change"
+	"github.com/rowtide/rowtide/internal/fault"
+	"github.com/rowtide/rowtide/internal/plan"
+	"github.com/rowtide/rowtide/internal/plan/row"
+	"github.com/rowtide/rowtide/internal/sink/sql/server"
+)
+
+// Check implements sink.Sink.
+func (s *Sink) Check(ctx context.Context) (fault.Problems, error) {
+	conn, err := s.settings.address.Connect(ctx, server.Looking)
+	if err != nil {
+		return s.refused(err)
+	}
+	defer conn.Close()
+	ledger := s.ledger(conn)
+	exists, err := ledger.exists(ctx)
+	if err != nil {
+		return s.refused(err)
+	}
+	problems, err := conn.Check(ctx, !exists || s.settings.tables.Mirror || s.settings.tables.Create)
+	if err != nil || !exists {
+		return problems, err
+	}
+	if _, _, err := ledger.read(ctx); err != nil {
+		return s.refused(fmt.Errorf("%w; the user needs SELECT, INSERT and UPDATE on %s", err, ledgerTable))
+	}
+	return problems, nil
+}
+
+// refused turns an error into a problem, unless it is an outage.
+func (s *Sink) refused(err error) (fault.Problems, error) {
+	if fault.ClassOf(err) == fault.Transient {
+		return nil, err
+	}
+	property := "connection.url"
+	if errors.Is(err, server.ErrLogin) {
+		property = "connection.password"
+	}
+	return fault.Problems{{Property: property, Message: fmt.Sprintf("%s cannot be used: %v", s.settings.Destination(), err)}}, nil
+}
+
+// CheckTables finds what stands in the way of a source's tables, and changes nothing.
+func (s *Sink) CheckTables(ctx context.Context, tables []*change.Table) (fault.Problems, error) {
+	var problems fault.Problems
+	var destinations []*change.Table
+	for _, table := range tables {
+		found, err := s.destinations(table)
+		if err != nil {
+			problems = append(problems, fault.Problem{Property: "connection.url", Message: fmt.Sprintf("table %s: %v", table, err)})
+		}
+		destinations = append(destinations, found...)
+	}
+	conn, err := s.settings.address.Connect(ctx, server.Looking)
+	if err != nil {
+		return nil, err
+	}
+	defer conn.Close()
+	more, err := s.settings.catalog(conn).Check(ctx, destinations)
+	return append(problems, more...), err
+}
+
+// destinations returns the tables that a table's rows go to, as far as that does not depend on the rows.
+func (s *Sink) destinations(table *change.Table) (found []*change.Table, err error) {
+	shapes, err := s.settings.Planner(plan.Variant{Table: table, Op: change.Describe})
+	if err != nil {
+		return nil, err
+	}
+	for _, shape := range shapes {
+		if shape.Fork != nil {
+			continue
+		}
+		if _, err := s.settings.rows.Compile(shape, func(write row.Write) (plan.Step, error) {
+			found = append(found, write.Table)
+			return func(*plan.Env) error { return nil }, nil
+		}); err != nil {
+			return nil, err
+		}
+	}
+	return found, nil
+}

@@ -1,0 +1,98 @@
+package sql
+
+import (
+	"fmt"
+
+	"github.com/rowtide/rowtide/internal/change"
+	"github.com/rowtide/rowtide/internal/fault"
+	"github.com/rowtide/rowtide/internal/plan"
+	"github.com/rowtide/rowtide/internal/plan/row"
+	"github.com/rowtide/rowtide/internal/sink/sql/schema"
+)
+
+// compileShape returns the step of a shape's records, which hands any that it cannot store to the dead letters.
+func (w *writer) compileShape(shape plan.Shape) (plan.Step, error) {
+	step, err := w.settings.rows.Compile(shape, w.compileWrite)
+	if w.settings.DeadLetters == nil {
+		return step, err
+	}
+	if err != nil {
+		step = func(*plan.Env) error { return err }
+	}
+	return func(env *plan.Env) error {
+		err := step(env)
+		if err == nil || fault.ClassOf(err) != fault.BadRecord || w.failure != nil || env.Change.Table.Topic == "" {
+			return err
+		}
+		record := env.Change.Record()
+		return w.settings.DeadLetters(w.ctx, record, fmt.Errorf("%s: %w", record, err))
+	}, nil
+}
+
+func (w *writer) compileWrite(write row.Write) (plan.Step, error) {
+	switch write.Op {
+	case change.Describe:
+		return func(*plan.Env) error { return w.describe(&write) }, nil
+	case change.Copy:
+		return func(*plan.Env) error { return w.startLoad(&write) }, nil
+	case change.Truncate:
+		return func(*plan.Env) error { return w.truncate(&write) }, nil
+	}
+	var bound *binding
+	var generation int
+	return func(env *plan.Env) (err error) {
+		if len(w.truncated) > 0 || len(w.loads) > 0 && write.Op != change.Read {
+			if err := w.settle(); err != nil {
+				return err
+			}
+		}
+		if bound == nil || generation != w.generation {
+			// A delete from a table that does not exist has no binding.
+			if bound, err = w.bind(&write); bound == nil {
+				return err
+			}
+			generation = w.generation
+		}
+		w.touch()
+		return bound.add(env, w.filling)
+	}, nil
+}
+
+// touch notes that the transaction is to change rows.
+func (w *writer) touch() { w.dirty, w.boundary = true, nil }
+
+func (w *writer) describe(write *row.Write) error {
+	if w.loadOf(write) != nil {
+		return nil
+	}
+	_, err := w.prepare(write)
+	return err
+}
+
+func (w *writer) bind(write *row.Write) (*binding, error) {
+	if load := w.loadOf(write); load != nil {
+		return bind(write, load.into, load.places, alwaysInsert)
+	}
+	target, err := w.prepare(write)
+	if err != nil || target.Missing {
+		return nil, err
+	}
+	layout, places, err := w.layoutOf(write, target)
+	if err != nil {
+		return nil, err
+	}
+	return bind(write, layout, places, w.settings.mode)
+}
+
+// layoutOf gives the same layout to all writes that have the same columns.
+func (w *writer) layoutOf(write *row.Write, target *schema.Target) (*layout, []int, error) {
+	l, places, err := newLayout(target, write.Table, write.Op == change.Delete, w.settings.destination(w.conn, schema.Column{}))
+	if err != nil {
+		return nil, nil, err
+	}
+	if known := w.layouts[l.signature()]; known != nil {
+		return known, places, nil
+	}
+	w.layouts[l.signature()] = l
+	return l, places, nil
+}

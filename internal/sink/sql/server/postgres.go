@@ -1,0 +1,182 @@
+package server
+
+import (
+	"context"
+	"database/sql/driver"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"time"
+
+	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/pgx/v5/pgtype"
+
+	"github.com/rowtide/rowtide/internal/fault"
+	"github.com/rowtide/rowtide/internal/sink/sql/schema"
+)
+
+// postgresSession fixes how text is read. A commit must also be durable before the source hears of it, and a first
+// copy may be one very long statement.
+var postgresSession = fmt.Sprintf(`SET client_encoding = UTF8; SET standard_conforming_strings = on; SET TimeZone = UTC;
+	SET DateStyle = 'ISO, MDY'; SET IntervalStyle = postgres; SET lc_monetary = 'C'; SET extra_float_digits = 3;
+	SET xmloption = content; SET array_nulls = on; SET client_min_messages = error;
+	SET default_transaction_isolation = 'read committed';
+	SET statement_timeout = 0; SET idle_in_transaction_session_timeout = 0; SET lock_timeout = %d;
+	SELECT set_config(name, 'on', false) FROM pg_settings WHERE name = 'synchronous_commit' AND setting = 'off';
+	SELECT set_config(name, 'off', false) FROM pg_settings WHERE name = 'jit'`, lockTimeout.Milliseconds())
+
+// postgresConn prepares nothing, so each statement is planned for the tables and the rows as they are.
+type postgresConn struct{ wire *pgconn.PgConn }
+
+func (a postgresAddress) Connect(ctx context.Context, _ Purpose) (Conn, error) {
+	wire, err := pgconn.ConnectConfig(ctx, a.config.Copy())
+	if err != nil {
+		return nil, classifyPostgres(err, true)
+	}
+	conn := postgresConn{wire}
+	if err := conn.Exec(ctx, postgresSession); err != nil {
+		conn.Close()
+		return nil, err
+	}
+	return conn, nil
+}
+
+func (postgresConn) Dialect() schema.Dialect { return schema.PostgreSQL }
+
+func (c postgresConn) Close() {
+	ctx, cancel := context.WithTimeout(context.Background(), time.Second)
+	defer cancel()
+	_ = c.wire.Close(ctx) // The socket is closed in any case.
+}
+
+func (c postgresConn) Exec(ctx context.Context, statement string, arguments ...string) error {
+	if len(arguments) == 0 {
+		return c.classify(c.wire.Exec(ctx, statement).Close())
+	}
+	_, err := c.Query(ctx, statement, arguments...)
+	return err
+}
+
+func (c postgresConn) Query(ctx context.Context, query string, arguments ...string) ([][]string, error) {
+	result := c.start(ctx, query, asValues(arguments)).Read()
+	rows := make([][]string, len(result.Rows))
+	for i, row := range result.Rows {
+		for _, value := range row {
+			rows[i] = append(rows[i], string(value))
+		}
+	}
+	return rows, c.classify(result.Err)
+}
+
+// Run takes a string as a value's text, and a []byte as its binary form.
+func (c postgresConn) Run(ctx context.Context, statement string, arguments []driver.Value) (int64, error) {
+	tag, err := c.start(ctx, statement, arguments).Close()
+	return tag.RowsAffected(), c.classify(err)
+}
+
+func (c postgresConn) start(ctx context.Context, statement string, arguments []driver.Value) *pgconn.ResultReader {
+	values, formats := make([][]byte, len(arguments)), make([]int16, len(arguments))
+	for i, argument := range arguments {
+		switch argument := argument.(type) {
+		case string:
+			values[i] = append([]byte{}, argument...)
+		case []byte:
+			values[i], formats[i] = argument, pgtype.BinaryFormatCode
+		}
+	}
+	return c.wire.ExecParams(ctx, statement, values, nil, formats, nil)
+}
+
+func (c postgresConn) Copy(ctx context.Context, statement string, rows io.Reader) error {
+	_, err := c.wire.CopyFrom(ctx, rows, statement)
+	return c.classify(err)
+}
+
+func (c postgresConn) Mark(ctx context.Context, number int64) error {
+	return c.Exec(ctx, fmt.Sprintf("SELECT pg_advisory_lock(%d)", number))
+}
+
+func (c postgresConn) Evict(ctx context.Context, number int64) error {
+	return c.Exec(ctx, fmt.Sprintf(`SELECT pg_terminate_backend(pid) FROM pg_locks
+		WHERE locktype = 'advisory' AND objsubid = 1 AND (classid::int8 << 32 | objid::int8) = %d
+		AND database = (SELECT oid FROM pg_database WHERE datname = current_database())`, number))
+}
+
+func (c postgresConn) Check(ctx context.Context, creates bool) (fault.Problems, error) {
+	rows, err := c.Query(ctx, `SELECT pg_is_in_recovery()::text, current_setting('transaction_read_only'),
+		quote_ident(current_user), coalesce(quote_ident(current_schema()), ''),
+		coalesce(has_schema_privilege(current_schema(), 'CREATE'), false)::text`)
+	if err != nil {
+		return nil, err
+	}
+	standby, readOnly, user, namespace, mayCreate := rows[0][0], rows[0][1], rows[0][2], rows[0][3], rows[0][4]
+	switch {
+	case standby == "true":
+		return fault.Problems{problem("the target is a standby, which takes no writes; name its primary in the URL")}, nil
+	case readOnly == "on":
+		return fault.Problems{problem(
+			"the target is read-only; run: ALTER ROLE " + user + " SET default_transaction_read_only = off")}, nil
+	case namespace == "":
+		return fault.Problems{problem("no schema in the target's search path exists and may be used; run: CREATE SCHEMA " +
+			"with the name in currentSchema and AUTHORIZATION " + user)}, nil
+	case creates && mayCreate != "true":
+		return fault.Problems{problem(
+			user + " may not create tables in the target; run: GRANT CREATE ON SCHEMA " + namespace + " TO " + user)}, nil
+	default:
+		return nil, nil
+	}
+}
+
+// postgresClasses gives the class of the SQLSTATE codes that start in some way. The first that fits counts.
+var postgresClasses = []struct {
+	prefix string
+	class  fault.Class
+}{
+	{"08P01", fault.Operator},  // The protocol was broken.
+	{"08", fault.Transient},    // The connection failed.
+	{"21", fault.BadRecord},    // Two rows of a statement have one key.
+	{"22", fault.BadRecord},    // A value does not fit.
+	{"23", fault.BadRecord},    // A constraint is violated.
+	{"25006", fault.Transient}, // The server is read-only, as during a failover.
+	{"25P0", fault.Transient},  // The server ended a transaction that took too long.
+	{"40", fault.Transient},    // A deadlock, or another conflict.
+	{"44", fault.BadRecord},    // A view's check option is violated.
+	{"53", fault.Transient},    // Disk, memory or connections ran out.
+	{"54000", fault.BadRecord}, // A row or an index entry is too large.
+	{"55P03", fault.Transient}, // A lock was not to be had.
+	{"57", fault.Transient},    // The server is starting or stopping, or somebody ended the session.
+	{"P0001", fault.BadRecord}, // A trigger raised an exception.
+}
+
+func (c postgresConn) classify(err error) error { return classifyPostgres(err, c.wire.IsClosed()) }
+
+func classifyPostgres(err error, lost bool) error {
+	if err == nil {
+		return nil
+	}
+	refusal, found := errors.AsType[*pgconn.PgError](err)
+	if !found {
+		return classifyTransport(schema.PostgreSQL, err, lost)
+	}
+	switch {
+	case strings.HasPrefix(refusal.Code, "28"):
+		return fault.Operator.Errorf("PostgreSQL: %w; %w", refusal, ErrLogin)
+	case refusal.Code == "3D000":
+		return fault.Operator.Errorf("PostgreSQL: %w; create it with CREATE DATABASE, or correct the URL", refusal)
+	}
+	class := fault.Operator
+	for _, known := range postgresClasses {
+		if strings.HasPrefix(refusal.Code, known.prefix) {
+			class = known.class
+			break
+		}
+	}
+	return class.Errorf("PostgreSQL: %w%s", refusal, strings.TrimRight(fmt.Sprintf(" %.300s %s", refusal.Detail, refusal.Hint), " "))
+}
+
+// Unsupported reports whether PostgreSQL refused a statement because it cannot be used on that table.
+func Unsupported(err error) bool {
+	refusal, found := errors.AsType[*pgconn.PgError](err)
+	return found && (refusal.Code == "0A000" || refusal.Code == "42809")
+}

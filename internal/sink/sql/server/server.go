@@ -1,0 +1,76 @@
+// Package server reaches a SQL database: it reads the URL, opens sessions that neither round nor guess, and gives
+// each of the server's errors its fault.Class.
+package server
+
+import (
+	"context"
+	"crypto/tls"
+	"database/sql/driver"
+	"errors"
+	"io"
+	"net"
+	"time"
+
+	"github.com/rowtide/rowtide/internal/fault"
+	"github.com/rowtide/rowtide/internal/sink/sql/schema"
+)
+
+// lockTimeout is how long a statement waits for a lock before the wait is reported as an outage.
+const lockTimeout = 30 * time.Second
+
+// Address says where a database is and how to log in.
+type Address interface {
+	// String names the database in one canonical way, with no user, password or parameter.
+	String() string
+	// Connect opens a session. One that is only for looking creates nothing, not even a SQLite file.
+	Connect(ctx context.Context, purpose Purpose) (Conn, error)
+}
+
+// Purpose says what a session is for.
+type Purpose bool
+
+// The purposes.
+const (
+	Looking Purpose = false
+	Writing Purpose = true
+)
+
+// Conn is a session, used by one goroutine at a time. An error that the rows of a statement caused is a
+// fault.BadRecord.
+type Conn interface {
+	schema.Conn
+	Dialect() schema.Dialect
+	// Run runs a statement and returns how many rows it found to change.
+	Run(ctx context.Context, statement string, arguments []driver.Value) (int64, error)
+
+	// Mark puts a number on the session for as long as it lasts, and Evict ends the session that has it, if any.
+	Mark(ctx context.Context, number int64) error
+	Evict(ctx context.Context, number int64) error
+
+	// Check finds what would keep the session from writing, or from creating tables if it has to.
+	Check(ctx context.Context, creates bool) (fault.Problems, error)
+	Close()
+}
+
+// Copier is a Conn that loads rows with PostgreSQL's COPY.
+type Copier interface {
+	Copy(ctx context.Context, statement string, rows io.Reader) error
+}
+
+// ErrLogin is in the chain of an error that says that the server refused the user or the password.
+var ErrLogin = errors.New("check the user and the password")
+
+// classifyTransport classifies an error that is not the server's own reply.
+func classifyTransport(dialect schema.Dialect, err error, lost bool) error {
+	if _, found := errors.AsType[*tls.CertificateVerificationError](err); found {
+		return fault.Operator.Errorf("%v: %w; check whom the URL says to trust, and that the certificate names the host", dialect, err)
+	}
+	if _, network := errors.AsType[net.Error](err); network || lost || errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
+		return fault.Transient.Errorf("%v is out of reach: %w", dialect, err)
+	}
+	return fault.Operator.Errorf("%v: %w", dialect, err)
+}
+
+func problem(message string) fault.Problem {
+	return fault.Problem{Property: "connection.url", Message: message}
+}

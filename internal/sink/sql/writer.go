@@ -1,0 +1,181 @@
+package sql
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+
+	"github.com/rowtide/rowtide/internal/change"
+	"github.com/rowtide/rowtide/internal/fault"
+	"github.com/rowtide/rowtide/internal/plan"
+	"github.com/rowtide/rowtide/internal/sink/sql/schema"
+	"github.com/rowtide/rowtide/internal/sink/sql/server"
+)
+
+// writer is one session. While a flush is under way, the connection, the applier and the spare buffer belong to it.
+type writer struct {
+	settings *Settings
+	conn     server.Conn
+	claim    claim
+	runner   *plan.Runner
+	// ctx ends with the writer, since a flush outlasts the call that starts it.
+	ctx    context.Context
+	cancel context.CancelFunc
+
+	filling, spare *buffer
+	applier        applier
+	flushed        chan error // It is nil unless a flush is under way.
+	// failure is an error that is not about the record at hand.
+	failure error
+
+	// begun is set while a transaction is open, and dirty once it is to change rows.
+	begun, dirty bool
+	// boundary is a checkpoint that covers just what has been written, if there is one.
+	boundary change.Checkpoint
+
+	structure
+	truncated []*schema.Target
+	loads     []*load
+}
+
+func newWriter(ctx context.Context, settings *Settings, conn server.Conn) *writer {
+	w := &writer{
+		settings: settings, conn: conn, filling: &buffer{}, spare: &buffer{},
+		applier: applier{conn: conn, mode: settings.mode, tolerant: settings.DeadLetters != nil},
+	}
+	w.ctx, w.cancel = context.WithCancel(context.WithoutCancel(ctx))
+	w.runner = plan.NewRunner(settings.Planner, w.compileShape)
+	return w
+}
+
+// Write implements sink.Writer.
+func (w *writer) Write(ctx context.Context, batch *change.Batch) error {
+	defer context.AfterFunc(ctx, w.cancel)()
+	if err := w.runner.Run(batch); err != nil {
+		return cmp.Or(w.failure, err)
+	}
+	if !batch.Unfinished {
+		w.boundary = bytes.Clone(batch.Checkpoint)
+	}
+	limit, operations := flushSize, w.filling.operations
+	if len(operations) == 0 {
+		w.filling.reset() // It may hold the cells of refused records.
+	} else if operations[len(operations)-1].verb == remove {
+		limit += flushSize / 2 // This may be the first half of a change of key, which rejoin needs in the same buffer.
+	}
+	if w.filling.size() < limit {
+		return nil
+	}
+	return w.flush()
+}
+
+// Commit implements sink.Writer.
+func (w *writer) Commit(ctx context.Context, checkpoint change.Checkpoint) error {
+	defer context.AfterFunc(ctx, w.cancel)()
+	return w.commit(checkpoint)
+}
+
+func (w *writer) commit(checkpoint change.Checkpoint) error {
+	if err := w.settle(); err != nil {
+		return err
+	}
+	if err := w.drain(); err != nil {
+		return err
+	}
+	if err := w.ledger().store(w.ctx, w.claim, checkpoint); err != nil {
+		return err
+	}
+	w.catalog.Checkpoint = bytes.Clone(checkpoint)
+	return w.end("COMMIT")
+}
+
+// Close implements sink.Writer.
+func (w *writer) Close() {
+	w.cancel()
+	if w.flushed != nil {
+		<-w.flushed
+		w.flushed = nil
+	}
+	w.conn.Close()
+	if w.side != nil {
+		w.side.Close()
+	}
+}
+
+func (w *writer) ledger() ledger { return ledger{w.conn, w.settings} }
+
+// acquire waits until the connection is free, and has a transaction open on it.
+func (w *writer) acquire() error {
+	if w.flushed != nil {
+		w.failure, w.flushed = <-w.flushed, nil
+		for _, rejected := range w.applier.rejected {
+			if w.failure == nil {
+				w.failure = w.settings.DeadLetters(w.ctx, rejected.record, rejected.cause)
+			}
+		}
+		w.applier.rejected = nil
+	}
+	if w.failure != nil || w.begun {
+		return w.failure
+	}
+	w.begun = true
+	if w.conn.Dialect() == schema.SQLite {
+		// It takes the lock now, since a transaction that has read may not get it.
+		w.failure = w.conn.Exec(w.ctx, "BEGIN IMMEDIATE")
+	} else {
+		w.failure = w.conn.Exec(w.ctx, "BEGIN")
+	}
+	if w.failure == nil {
+		w.failure = w.deferConstraints()
+	}
+	return w.failure
+}
+
+// deferConstraints has them checked at the commit, where the database allows. A source's transaction may break one
+// on the way. A topic has no such boundaries, and the record to blame would be lost sight of.
+func (w *writer) deferConstraints() error {
+	switch dialect := w.conn.Dialect(); {
+	case !w.settings.Direct || dialect.IsMySQL():
+		return nil
+	case dialect == schema.PostgreSQL:
+		return w.conn.Exec(w.ctx, "SET CONSTRAINTS ALL DEFERRED")
+	default:
+		return w.conn.Exec(w.ctx, deferSQLiteKeys)
+	}
+}
+
+func (w *writer) end(statement string) error {
+	w.begun, w.dirty = false, false
+	return w.conn.Exec(w.ctx, statement)
+}
+
+// flush starts to apply the buffer, once the one before it is done.
+func (w *writer) flush() error {
+	if err := w.acquire(); err != nil || len(w.filling.operations) == 0 {
+		return err
+	}
+	full, flushed := w.filling, make(chan error, 1)
+	w.filling, w.spare, w.flushed = w.spare, full, flushed
+	w.filling.reset()
+	go func() { flushed <- fault.Contain(func() error { return w.applier.apply(w.ctx, full) }) }()
+	return nil
+}
+
+// drain applies every operation so far, and leaves the connection free.
+func (w *writer) drain() error {
+	if err := w.flush(); err != nil {
+		return err
+	}
+	return w.acquire()
+}
+
+// settle finishes the truncates or the copies that were waiting for the rest of their kind.
+func (w *writer) settle() error {
+	if w.failure == nil && len(w.truncated) > 0 {
+		w.failure = w.finishTruncates()
+	}
+	if w.failure == nil && len(w.loads) > 0 {
+		w.failure = w.finishLoads()
+	}
+	return w.failure
+}
