@@ -98,7 +98,7 @@ linters:
             - pkg: github.com/rowtide/rowtide/internal/sink/
               desc: the loop knows only the contract
         engine:
-          files: ["**/internal/**", "!**/internal/connect/**", "!**/internal/cli/**", "!**/internal/demo/**"]
+          files: ["**/internal/**", "!**/internal/connect/**", "!**/internal/cli/**", "!**/internal/demo/**", "!$test"]
           deny:
             - pkg: github.com/rowtide/rowtide/internal/connect$
               desc: the engine runs without a worker

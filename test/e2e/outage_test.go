@@ -10,6 +10,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/twmb/franz-go/pkg/kgo"
+
 	"github.com/rowtide/rowtide/test/rig"
 	"github.com/rowtide/rowtide/test/servers"
 )
@@ -42,6 +44,27 @@ func TestBrokerOutageShowsInTheStatusAndHeals(t *testing.T) {
 	awaitOutage(r, "Kafka")
 
 	servers.Must(t, r.Kafka.Start(t.Context()))
+	r.WantEvents("orders", `r {"id":1}`, `c {"id":2}`, `c {"id":3}`)
+	wantRecovered(t, r)
+}
+
+func TestWaitingForAStuckTransactionShowsInTheStatus(t *testing.T) {
+	t.Parallel()
+	r := newOrders(t, rig.Options{})
+	wantOrdersFlow(t, r)
+	r.Stop()
+
+	offsets := r.Worker.Properties["offset.storage.topic"]
+	neighbour, err := r.Kafka.Client(kgo.TransactionalID(r.Name+"-neighbour"), kgo.TransactionTimeout(2*servers.Patience))
+	servers.Must(t, err)
+	defer neighbour.Close()
+	servers.Must(t, neighbour.BeginTransaction())
+	servers.Must(t, neighbour.ProduceSync(t.Context(), &kgo.Record{Topic: offsets, Key: []byte(`["neighbour",{}]`)}).FirstErr())
+
+	r.Exec("INSERT INTO orders VALUES (3)")
+	r.Resume()
+	awaitOutage(r, offsets)
+	servers.Must(t, neighbour.EndTransaction(t.Context(), kgo.TryAbort))
 	r.WantEvents("orders", `r {"id":1}`, `c {"id":2}`, `c {"id":3}`)
 	wantRecovered(t, r)
 }

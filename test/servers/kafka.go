@@ -82,7 +82,7 @@ func StartKafka(ctx context.Context, options KafkaOptions) (*Kafka, error) {
 	if err := k.initialize(ctx, options); err != nil {
 		return nil, errors.Join(err, k.Close())
 	}
-	if err := k.Start(ctx); err != nil {
+	if err := k.launch(ctx); err != nil {
 		return nil, errors.Join(err, k.Close())
 	}
 	return k, nil
@@ -90,7 +90,41 @@ func StartKafka(ctx context.Context, options KafkaOptions) (*Kafka, error) {
 
 // Start runs a stopped or killed broker again, on the same ports and data.
 func (k *Kafka) Start(ctx context.Context) error {
+	if err := k.expireSession(ctx); err != nil {
+		return err
+	}
+	return k.launch(ctx)
+}
+
+func (k *Kafka) launch(ctx context.Context) error {
 	return k.spawn(ctx, k.ready, "java", k.java("kafka.Kafka", "server.properties")...)
+}
+
+// expireSession runs the controller alone until it has fenced the previous
+// broker, as a controller on another machine would have.
+//
+// A node must never see its own partitions lose their leader. If they do while
+// it is finishing a transaction, Kafka 4.4 takes them for deleted and drops their
+// markers, and the transaction hangs for good. For the same reason there is no
+// controlled shutdown, and a frozen node's session does not time out.
+func (k *Kafka) expireSession(ctx context.Context) error {
+	earlier := len(k.Log())
+	fenced := func(context.Context) error {
+		if !strings.Contains(k.Log()[earlier:], "Fencing broker") {
+			return errors.New("the controller has not fenced the previous broker")
+		}
+		return nil
+	}
+	err := k.spawn(ctx, fenced, "java", k.java(
+		"-Dorg.slf4j.simpleLogger.log.org.apache.kafka.controller.ReplicationControlManager=info",
+		"kafka.Kafka", "server.properties",
+		"--override", "process.roles=controller",
+		"--override", fmt.Sprintf("listeners=%s://%s", controller, k.Listener(controller)),
+		"--override", "broker.session.timeout.ms=200",
+		"--override", "broker.heartbeat.interval.ms=100",
+		"--override", "controller.quorum.append.linger.ms=0", // The record must be written before the stop.
+	)...)
+	return errors.Join(err, k.Stop())
 }
 
 // Listener returns the address for a protocol that KafkaOptions.Listeners named.
@@ -162,6 +196,8 @@ func (k *Kafka) initialize(ctx context.Context, options KafkaOptions) error {
 		"controller.listener.names":                string(controller),
 		"listeners":                                strings.Join(listeners, ","),
 		"log.dirs":                                 k.scratch.path("data"),
+		"controlled.shutdown.enable":               "false", // See expireSession.
+		"broker.session.timeout.ms":                "3600000",
 		"group.initial.rebalance.delay.ms":         "0",
 		"offsets.topic.replication.factor":         "1",
 		"offsets.topic.num.partitions":             "1",

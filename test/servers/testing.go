@@ -30,8 +30,6 @@ func NewPostgres(t testing.TB, options PostgresOptions) *Postgres {
 // NewKafka starts a broker that lasts until the end of the test.
 func NewKafka(t testing.TB, options KafkaOptions) *Kafka {
 	t.Helper()
-	// A killed broker cannot register again until its old session has expired.
-	options.Settings = Properties{"broker.session.timeout.ms": "3000", "broker.heartbeat.interval.ms": "300"}.With(options.Settings)
 	options.JavaFlags = slices.Concat(quickJVM, options.JavaFlags)
 	kafka, err := StartKafka(t.Context(), options)
 	Must(t, err)
