@@ -9,6 +9,7 @@ package pipeline
 import (
 	"context"
 	"log/slog"
+	"sync"
 	"time"
 
 	"github.com/rowtide/rowtide/internal/change"
@@ -46,10 +47,11 @@ type Pipeline struct {
 func (p *Pipeline) Run(ctx context.Context) error {
 	delay := firstRetryDelay
 	for {
-		err := p.attempt(ctx, func() {
+		began := time.Now()
+		err := p.attempt(ctx, func() { p.Health(nil) })
+		if time.Since(began) > 2*longestRetryDelay {
 			delay = firstRetryDelay
-			p.Health(nil)
-		})
+		}
 		if err == nil || ctx.Err() != nil {
 			return nil
 		}
@@ -67,7 +69,7 @@ func (p *Pipeline) Run(ctx context.Context) error {
 	}
 }
 
-// attempt runs one session, and calls flowing at its first commit.
+// attempt runs one session, and calls flowing once changes do.
 func (p *Pipeline) attempt(ctx context.Context, flowing func()) error {
 	writer, stored, err := p.Sink.Open(ctx)
 	if err != nil {
@@ -89,15 +91,7 @@ func (p *Pipeline) attempt(ctx context.Context, flowing func()) error {
 		sourceErr = p.Source.Read(sourceCtx, stored, batches)
 		return nil
 	})
-	group.Go(func() error {
-		return p.drain(sinkCtx, batches, writer, func(checkpoint change.Checkpoint) {
-			p.Source.Acknowledge(checkpoint)
-			if flowing != nil {
-				flowing()
-				flowing = nil
-			}
-		})
-	})
+	group.Go(func() error { return p.drain(sinkCtx, batches, writer, sync.OnceFunc(flowing)) })
 	if err := group.Wait(); err != nil {
 		return err
 	}
@@ -106,23 +100,26 @@ func (p *Pipeline) attempt(ctx context.Context, flowing func()) error {
 
 // drain writes batches until the queue closes. It commits at once when the source is idle, and otherwise at
 // intervals, so transactions grow with the load and nobody has to tune them.
-func (p *Pipeline) drain(ctx context.Context, batches *change.Queue, writer sink.Writer, committed func(change.Checkpoint)) error {
+func (p *Pipeline) drain(ctx context.Context, batches *change.Queue, writer sink.Writer, flowing func()) error {
 	for first := range batches.Ready() {
-		checkpoint, err := p.fill(ctx, batches, writer, first)
+		checkpoint, err := p.fill(ctx, batches, writer, first, flowing)
 		if err != nil || checkpoint == nil {
 			return err
 		}
 		if err := writer.Commit(ctx, checkpoint); err != nil {
 			return err
 		}
-		committed(checkpoint)
+		p.Source.Acknowledge(checkpoint)
+		flowing()
 	}
 	return nil
 }
 
 // fill writes one transaction's batches, starting with the one given, and returns the last one's checkpoint. It
 // returns none if the source stopped at a point where the sink may not commit.
-func (p *Pipeline) fill(ctx context.Context, batches *change.Queue, writer sink.Writer, batch *change.Batch) (change.Checkpoint, error) {
+func (p *Pipeline) fill(
+	ctx context.Context, batches *change.Queue, writer sink.Writer, batch *change.Batch, flowing func(),
+) (change.Checkpoint, error) {
 	due, timer := time.Now().Add(commitInterval), time.NewTimer(commitInterval)
 	defer timer.Stop()
 	for {
@@ -133,6 +130,7 @@ func (p *Pipeline) fill(ctx context.Context, batches *change.Queue, writer sink.
 		batches.Done(batch)
 		batch.Recycle()
 		if held {
+			flowing() // The commit may be hours away.
 			if batch = <-batches.Ready(); batch == nil {
 				return nil, nil
 			}

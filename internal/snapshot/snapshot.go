@@ -87,7 +87,7 @@ func (s Snapshot[Range]) deliver(ctx context.Context, buffers <-chan *change.Que
 				mark(last, change.LastInTable)
 				mark(first, change.FirstInTable)
 			}
-			previous.Checkpoint = s.During
+			previous.Checkpoint, previous.Unfinished = s.During, true
 			return out.Send(ctx, previous)
 		})
 	})

@@ -105,7 +105,7 @@ func TestTableCreatedLaterKeepsTheRowsThatPrecedeItsPublication(t *testing.T) {
 	r.Exec("INSERT INTO later VALUES (2)")
 	r.WantEvents("later", `r {"id":1}`, `c {"id":2}`)
 	r.WantEventsNow("orders", `r {"id":1}`, `c {"id":2}`)
-	wantMentions(t, string(r.Expect("GET", "/status", nil)), "public.later joined the publication")
+	wantMentions(t, string(r.Expect("GET", "/status", nil)), "public.later is captured since")
 }
 
 func TestOverrideMayLeaveOutColumns(t *testing.T) {

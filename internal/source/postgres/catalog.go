@@ -8,8 +8,6 @@ import (
 	"strings"
 
 	"github.com/jackc/pgx/v5"
-
-	"github.com/rowtide/rowtide/internal/source/postgres/pgvalue"
 )
 
 // table is what the catalog says today about an ordinary or a partitioned table.
@@ -21,6 +19,8 @@ type table struct {
 	Inherited    bool // Other tables inherit from it.
 	Logged       bool
 	Parent       uint32 // The table that this is a partition of, or zero.
+	// BornPartition is set if it was created as a partition, and not attached later.
+	BornPartition bool
 	// Identity is pg_class.relreplident, and IdentityIndex the index that serves it, if one does.
 	Identity, IdentityIndex string
 	// PrimaryIndex is the primary key's index, if that can serve as the identity.
@@ -72,6 +72,14 @@ func (t *table) hasAncestor(test func(*table) bool) bool {
 	return t.parent != nil && (test(t.parent) || t.parent.hasAncestor(test))
 }
 
+func oidsOf(tables []*table) []uint32 {
+	oids := make([]uint32, len(tables))
+	for i, table := range tables {
+		oids[i] = table.OID
+	}
+	return oids
+}
+
 // listTables returns every table of the database that could hold users' data, in Debezium's snapshot order: by the
 // entry of the include list that matches, then by name.
 func (s *session) listTables(ctx context.Context, conn *pgx.Conn) ([]*table, error) {
@@ -81,6 +89,7 @@ func (s *session) listTables(ctx context.Context, conn *pgx.Conn) ([]*table, err
 		SELECT c.oid, nspname, c.relname, format('%I.%I', nspname, c.relname), c.relkind = 'p', c.relhassubclass,
 		       c.relpersistence = 'p',
 		       coalesce((SELECT inhparent FROM pg_inherits WHERE inhrelid = c.oid AND c.relispartition), 0),
+		       EXISTS (SELECT FROM pg_inherits i, pg_type t WHERE inhrelid = c.oid AND t.oid = c.reltype AND i.xmin = t.xmin),
 		       c.relreplident::text, coalesce((SELECT relname FROM pg_class WHERE oid = identity.indexrelid), ''),
 		       coalesce((SELECT conname FROM pg_constraint WHERE conrelid = c.oid AND contype = 'p' AND NOT condeferrable), ''),
 		       c.relreplident = 'i' AND EXISTS (
@@ -142,68 +151,4 @@ func (s *Source) sortTables(tables []*table) error {
 		return cmp.Or(cmp.Compare(rank[a.String()], rank[b.String()]), cmp.Compare(a.String(), b.String()))
 	})
 	return err
-}
-
-// structure is a table's columns and key.
-type structure struct {
-	columns     []attribute
-	key         []string
-	partitioned bool
-}
-
-type attribute struct {
-	pgvalue.Attribute
-	Generated, Readable bool
-}
-
-func (s structure) find(name string) int {
-	return slices.IndexFunc(s.columns, func(column attribute) bool { return column.Name == name })
-}
-
-// readStructures returns today's structure of each table that still exists.
-func (s *session) readStructures(ctx context.Context, tables ...uint32) (map[uint32]structure, error) {
-	structures := make(map[uint32]structure, len(tables))
-	var (
-		oid    uint32
-		column attribute
-	)
-	generated := s.server.since(sinceGeneratedColumns, "attgenerated <> ''", "false")
-	rows, _ := s.conn.Query(ctx, `
-		SELECT attrelid, attname, atttypid, atttypmod, attnotnull, attidentity <> '', `+generated+`,
-		       coalesce(pg_get_expr(adbin, adrelid), ''), coalesce(has_column_privilege(attrelid, attnum, 'SELECT'), false)
-		FROM pg_attribute LEFT JOIN pg_attrdef ON adrelid = attrelid AND adnum = attnum AND NOT `+generated+`
-		WHERE attrelid = ANY ($1::oid[]) AND attnum > 0 AND NOT attisdropped ORDER BY attrelid, attnum`, tables)
-	_, err := pgx.ForEachRow(rows, []any{
-		&oid, &column.Name, &column.TypeOID, &column.Modifier, &column.NotNull, &column.Identity, &column.Generated,
-		&column.Default, &column.Readable,
-	}, func() error {
-		structures[oid] = structure{columns: append(structures[oid].columns, column)}
-		return nil
-	})
-	if err != nil {
-		return nil, fmt.Errorf("reading columns: %w", err)
-	}
-
-	// Without a primary key, a unique index on plain columns serves. Debezium then takes the columns of its
-	// INCLUDE clause too, which would put a delete under another key if the index is the replica identity.
-	var found structure
-	keyLength := s.server.since(sinceTruncate, "indnkeyatts", "indnatts")
-	rows, _ = s.conn.Query(ctx, `
-		SELECT oid, relkind = 'p', ARRAY(
-		    SELECT attname::text
-		    FROM (SELECT i.* FROM pg_index i JOIN pg_class ON oid = indexrelid
-		          WHERE indrelid = c.oid AND indisunique AND indisvalid AND indexprs IS NULL
-		          ORDER BY indisprimary DESC, indisreplident DESC, relname LIMIT 1) best,
-		         unnest(indkey::int2[]) WITH ORDINALITY part (number, place)
-		    JOIN pg_attribute ON attrelid = c.oid AND attnum = number
-		    WHERE place <= `+keyLength+` OR NOT (indisprimary OR indisreplident) ORDER BY place)
-		FROM pg_class c WHERE oid = ANY ($1::oid[])`, tables)
-	_, err = pgx.ForEachRow(rows, []any{&oid, &found.partitioned, &found.key}, func() error {
-		structures[oid] = structure{structures[oid].columns, slices.Clone(found.key), found.partitioned}
-		return nil
-	})
-	if err != nil {
-		return nil, fmt.Errorf("reading keys: %w", err)
-	}
-	return structures, nil
 }

@@ -35,6 +35,9 @@ func (s *Source) connectionConfig() *pgx.ConnConfig {
 	return config
 }
 
+// noTimeouts lifts the limits that older releases would refuse as settings of the connection.
+const noTimeouts = "SELECT set_config(name, '0', false) FROM pg_settings WHERE name IN ('transaction_timeout', 'idle_session_timeout')"
+
 // dial opens an ordinary connection.
 func (s *Source) dial(ctx context.Context) (*pgx.Conn, error) {
 	conn, err := pgx.ConnectConfig(ctx, s.connectionConfig())
@@ -42,7 +45,7 @@ func (s *Source) dial(ctx context.Context) (*pgx.Conn, error) {
 		return nil, err
 	}
 	// A lock that we wait for makes the application's statements queue up behind us.
-	statements := append([]string{"SET lock_timeout = " + strconv.FormatInt(s.settings.Snapshot.LockTimeout.Milliseconds(), 10)},
+	statements := append([]string{"SET lock_timeout = " + strconv.FormatInt(s.settings.Snapshot.LockTimeout.Milliseconds(), 10), noTimeouts},
 		s.settings.InitialStatements...)
 	for _, statement := range statements {
 		if _, err := conn.Exec(ctx, statement); err != nil {
@@ -58,7 +61,15 @@ func (s *Source) dialReplication(ctx context.Context) (*pgconn.PgConn, error) {
 	config := s.connectionConfig()
 	config.RuntimeParams["replication"] = "database"
 	config.RuntimeParams["lock_timeout"] = "0" // Creating a slot waits for running transactions, and blocks nobody.
-	return pgconn.ConnectConfig(ctx, &config.Config)
+	conn, err := pgconn.ConnectConfig(ctx, &config.Config)
+	if err != nil {
+		return nil, err
+	}
+	if err := conn.Exec(ctx, noTimeouts).Close(); err != nil {
+		hangUp(conn)
+		return nil, err
+	}
+	return conn, nil
 }
 
 func hangUp(conn *pgconn.PgConn) {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"iter"
+	"maps"
 	"runtime"
 	"slices"
 	"strings"
@@ -24,6 +25,8 @@ type copier struct {
 	readers []*pgx.Conn
 	tables  []*tableCopy
 	origin  origin
+	// versions holds those of the tables.
+	versions versions
 	// template holds what every copied change has in common.
 	template change.Change
 }
@@ -40,10 +43,10 @@ func (s *session) importSnapshot(ctx context.Context, start cut) (*copier, error
 	return c, nil
 }
 
-// changedMeanwhile makes it a reason to start again if a table that was just listed is no longer as it was.
+// changedMeanwhile makes it a reason to start again if a table or a publication that was just read is no longer as it was.
 func changedMeanwhile(err error) error {
-	if hasCode(err, codeUndefinedTable) || hasCode(err, codeUndefinedColumn) {
-		return fault.Transient.Errorf("a table changed meanwhile: %s", err.Error())
+	if hasCode(err, codeUndefinedTable, codeUndefinedColumn, codeDuplicateObject, codeUniqueViolation) {
+		return fault.Transient.Errorf("the catalog changed meanwhile: %s", err.Error())
 	}
 	return err
 }
@@ -69,6 +72,10 @@ func (c *copier) prepare(ctx context.Context, exported string) error {
 		return err
 	}
 
+	if c.versions, err = c.readVersions(ctx, due); err != nil {
+		return err
+	}
+
 	ranges, locks := 0, 1
 	for _, table := range c.tables {
 		ranges, locks = ranges+table.ranges, locks+table.locks
@@ -87,13 +94,12 @@ func (c *copier) prepare(ctx context.Context, exported string) error {
 
 func (c *copier) dueTables(found survey) ([]*table, error) {
 	var due []*table
-	for _, table := range found.wanted() {
+	for _, table := range found.delivered() {
 		copied, err := c.copies(table)
 		if err != nil {
 			return nil, err
 		}
-		streamed := found.publication == nil || found.sends(table)
-		if copied && streamed && (c.at.snapshotDue || slices.Contains(c.at.backfill, table.OID)) {
+		if copied && (c.at.snapshotDue || slices.Contains(c.stale, table.OID)) {
 			due = append(due, table)
 		}
 	}
@@ -128,20 +134,62 @@ func (c *copier) close() {
 	}
 }
 
-// run copies the tables. The position is stored first: a row that is delivered must have its later delete found.
+// open starts the copy. A replica commits it whole, and is told which tables it covers. For any other sink the
+// position is stored first, because a row that has been delivered must have its later delete found.
+func (c *copier) open(ctx context.Context) error {
+	if !c.settings.Replica {
+		return c.store(ctx)
+	}
+	found, err := c.findDrift(ctx)
+	if err != nil {
+		return err
+	}
+	described, err := c.describeTables(ctx, found.survey, found.altered)
+	if err != nil {
+		return err
+	}
+	copied := make([]*change.Table, len(c.tables))
+	for i, table := range c.tables {
+		copied[i] = table.relation.table
+	}
+	batch := notices(described, copied)
+	batch.Checkpoint, batch.Unfinished = c.at.checkpoint(), true
+	return c.out.Send(ctx, batch)
+}
+
+func (c *copier) truncate(ctx context.Context) error {
+	batch, next := change.NewBatch(), c.template
+	next.Op, next.Origin = change.Truncate, c.origin.appendTo(batch)
+	for _, table := range c.tables {
+		next.Table = table.relation.table
+		batch.Changes = append(batch.Changes, next)
+	}
+	batch.Checkpoint, batch.Unfinished = c.at.checkpoint(), true
+	return c.out.Send(ctx, batch)
+}
+
 func (c *copier) run(ctx context.Context) error {
-	if err := c.store(ctx); err != nil {
+	if err := c.open(ctx); err != nil {
 		return err
 	}
 	if err := sleep(ctx, c.settings.Snapshot.Delay); err != nil {
 		return err
 	}
 	done := c.at
-	done.snapshotDue, done.backfill, done.time = false, nil, c.template.Time
+	known := versions{}
+	maps.Copy(known, c.known)
+	maps.Copy(known, c.versions)
+	done.snapshotDue, done.time, done.tables = false, c.template.Time, known.encode()
+	progress := newCopyProgress(c.tables)
+	c.copying.Store(progress)
+	defer c.copying.Store(nil)
+
 	work := snapshot.Snapshot[tableRange]{Ranges: c.ranges(), During: c.at.checkpoint(), After: done.checkpoint()}
 	for _, conn := range c.readers {
 		work.Readers = append(work.Readers, func(ctx context.Context, part tableRange, out source.Output) error {
-			if err := c.read(ctx, conn, part, out); err != nil {
+			progress.table.Store(part.relation.table)
+			defer progress.rangesRead.Add(1)
+			if err := c.read(ctx, conn, part, counted{out, &progress.rows}); err != nil {
 				return fmt.Errorf("copying table %s: %w", part.relation.table, err)
 			}
 			return nil
@@ -152,7 +200,10 @@ func (c *copier) run(ctx context.Context) error {
 		return err
 	}
 	c.log.Info("snapshot read")
-	c.at = done
+	c.at, c.known, c.stale = done, known, nil
+	if c.settings.Replica {
+		c.snapshotBegun.Store(true)
+	}
 	return nil
 }
 

@@ -1,6 +1,7 @@
 package postgres
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -18,11 +19,15 @@ type decoder struct {
 	message pgoutput.Message
 	// relations has every table that the server has described.
 	relations map[uint32]*described
+	// typeNames has the schemas and names of the types that are not built in. For a domain it is that of its base.
+	typeNames map[uint32][2]string
 
 	batch *change.Batch
 	// moved is set if the position has changed since the last batch, and unannounced if there are changes that no
 	// urgent batch has followed.
 	moved, unannounced bool
+	// cutShort is set if the last batch ended inside a transaction.
+	cutShort bool
 
 	// place is how far the current transaction has been read. After a restart it trails the session's position
 	// until the changes that were already delivered have gone by.
@@ -33,21 +38,27 @@ type decoder struct {
 	tally     tally
 }
 
-// described is a table as its latest Relation message has it. The relation is nil unless it is captured.
-type described struct {
-	*relation
-	shape structure
-}
-
 func newDecoder(s *session, until LSN) *decoder {
-	return &decoder{session: s, until: until, relations: map[uint32]*described{}, batch: change.NewBatch(), unannounced: true}
+	return &decoder{
+		session: s, until: until, relations: map[uint32]*described{}, typeNames: map[uint32][2]string{},
+		batch: change.NewBatch(), unannounced: true,
+	}
 }
 
 func (d *decoder) inTransaction() bool { return d.place.xid != 0 }
 
+// due reports whether the batch is large enough to go. Batches end with a transaction wherever they can, since a
+// replica commits only there.
+func (d *decoder) due() bool {
+	return d.batch.Full() || !d.inTransaction() && (d.cutShort || d.batch.Size() >= change.FullSize/2)
+}
+
 func (d *decoder) flush(ctx context.Context, urgent bool) error {
 	batch := d.batch
 	batch.Checkpoint, batch.Urgent = d.at.checkpoint(), urgent
+	// While a copy is due, the tables that it covers are out of step with the others.
+	d.cutShort = d.at.partial.xid != 0
+	batch.Unfinished = d.cutShort || d.copyDue()
 	d.batch, d.originRow, d.moved, d.unannounced = change.NewBatch(), 0, false, d.unannounced && !urgent
 	return d.out.Send(ctx, batch)
 }
@@ -83,6 +94,7 @@ func (d *decoder) decode(ctx context.Context, lsn LSN, now int64, data []byte) e
 	case pgoutput.Relation:
 		return d.describe(ctx)
 	case pgoutput.Type:
+		d.typeNames[message.TypeOID] = [2]string{cmp.Or(string(message.Schema), "pg_catalog"), string(message.Name)}
 	case pgoutput.Logical:
 		if !message.Transactional {
 			return d.loneMessage(now)
@@ -183,32 +195,6 @@ func (d *decoder) truncate() {
 		}
 	}
 	d.deliver(changes...)
-}
-
-func (d *decoder) describe(ctx context.Context) error {
-	message := &d.message
-	schema, name := string(message.Schema), string(message.Name)
-	previous := d.relations[message.Table]
-	current := &described{}
-	d.relations[message.Table] = current
-	if captured, err := d.captures(schema, name); !captured || schema == "" { // The empty name stands for pg_catalog.
-		return err
-	}
-
-	ctx, cancel := context.WithTimeout(ctx, catalogTimeout)
-	defer cancel()
-	structures, err := d.readStructures(ctx, message.Table)
-	if err != nil {
-		return err
-	}
-	latest, exists := structures[message.Table]
-	if !exists && previous != nil {
-		latest = previous.shape
-	}
-	d.types.Forget()
-	current.shape = latest.asOf(message)
-	current.relation, err = d.newRelation(ctx, schema, name, current.shape)
-	return err
 }
 
 func (d *decoder) row() error {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 	"net"
+	"slices"
 	"strings"
 
 	"github.com/jackc/pgx/v5/pgconn"
@@ -17,7 +18,10 @@ import (
 const (
 	codeUndefinedTable  = "42P01"
 	codeUndefinedColumn = "42703"
+	codeDuplicateObject = "42710"
+	codeUniqueViolation = "23505"
 	codeUndefinedFile   = "58P01"
+	codeWrongState      = "55000"
 	codeLockTimeout     = "55P03"
 )
 
@@ -32,6 +36,16 @@ var transientCodes = []string{
 	"55006", // The slot is still held, perhaps by our own last connection.
 	codeLockTimeout,
 	"57", // The server is starting or stopping, or somebody ended our session.
+}
+
+// loginProperties gives the property that is to blame for each way in which a login is refused.
+var loginProperties = map[string]string{"28P01": "database.password", "28000": "database.user", "3D000": "database.dbname"}
+
+// loginError keeps only the server's own words. The driver's also tell of attempts that fell back as they should.
+type loginError struct{ property, reason string }
+
+func (e loginError) Error() string {
+	return "PostgreSQL refused the login: " + e.reason + "; check " + e.property
 }
 
 // classify gives an error from the driver its class. Other errors keep their own.
@@ -60,6 +74,9 @@ func (s *Source) classifyRefusal(err error, refusal *pgconn.PgError) error {
 			return fault.Transient.Errorf("PostgreSQL: %w", err)
 		}
 	}
+	if property, found := loginProperties[refusal.Code]; found {
+		return loginError{property, refusal.Message}
+	}
 	if refusal.Code == codeUndefinedFile && strings.Contains(refusal.Message, "WAL") {
 		return s.historyLost("PostgreSQL no longer has the log that slot %s needs (%s)", s.settings.Slot.Name, refusal.Message)
 	}
@@ -71,7 +88,7 @@ func (s *Source) historyLost(format string, arguments ...any) error {
 		"rows that were deleted in the gap will not be deleted downstream", arguments...)
 }
 
-func hasCode(err error, code string) bool {
+func hasCode(err error, codes ...string) bool {
 	refusal, found := errors.AsType[*pgconn.PgError](err)
-	return found && refusal.Code == code
+	return found && slices.Contains(codes, refusal.Code)
 }

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"strconv"
 	"strings"
 
 	"github.com/jackc/pglogrepl"
@@ -27,9 +26,12 @@ type position struct {
 	// time is the last delivered transaction's commit time, in microseconds.
 	time int64
 
-	// snapshotDue says that every table has yet to be copied, and backfill that those with these OIDs have.
+	// snapshotDue says that every table has yet to be copied.
 	snapshotDue bool
-	backfill    []uint32
+	// publication is the OID of the publication, and tables those whose changes it has been delivering. Debezium
+	// records neither.
+	publication uint32
+	tables      tableSet
 }
 
 // partial is a place within a transaction, where LSNs never decrease but may repeat.
@@ -57,8 +59,6 @@ func (p position) reach() LSN { return max(p.commit, p.partial.lsn) }
 
 func (p position) stored() bool { return p.reach() != 0 }
 
-func (p position) copyDue() bool { return p.snapshotDue || len(p.backfill) > 0 }
-
 // offsetVersion numbers our additions to Debezium's offset.
 const offsetVersion = 1
 
@@ -77,9 +77,10 @@ type offset struct {
 	SnapshotCompleted  *bool           `json:"snapshot_completed,omitempty"`
 	LastSnapshotRecord bool            `json:"last_snapshot_record,omitempty"`
 
-	Version  int    `json:"rowtide_version,omitempty"`
-	System   string `json:"rowtide_system,omitempty"`
-	Backfill string `json:"rowtide_backfill,omitempty"` // Connect allows no lists.
+	Version     int      `json:"rowtide_version,omitempty"`
+	System      string   `json:"rowtide_system,omitempty"`
+	Publication uint32   `json:"rowtide_publication,omitempty"`
+	Tables      tableSet `json:"rowtide_tables,omitempty"`
 }
 
 func (p position) checkpoint() change.Checkpoint {
@@ -94,9 +95,7 @@ func (p position) checkpoint() change.Checkpoint {
 	if p.snapshotDue {
 		stored.Snapshot, stored.SnapshotCompleted = json.RawMessage(`"INITIAL"`), new(false)
 	}
-	for _, table := range p.backfill {
-		stored.Backfill = strings.TrimLeft(fmt.Sprintf("%s %d", stored.Backfill, table), " ")
-	}
+	stored.Publication, stored.Tables = p.publication, p.tables
 	stored.Processed, stored.Version, stored.System = stored.LSN, offsetVersion, p.system
 	encoded, _ := json.Marshal(stored) // It holds nothing that could fail.
 	return encoded
@@ -104,7 +103,10 @@ func (p position) checkpoint() change.Checkpoint {
 
 // CheckOffset says why an offset that a user supplied cannot be resumed from.
 func CheckOffset(checkpoint change.Checkpoint) error {
-	_, err := parsePosition(checkpoint)
+	at, err := parsePosition(checkpoint)
+	if err == nil {
+		_, err = at.tables.versions()
+	}
 	return err
 }
 
@@ -114,7 +116,7 @@ func parsePosition(checkpoint change.Checkpoint) (position, error) {
 	}
 	var stored offset
 	err := json.Unmarshal(checkpoint, &stored)
-	at := position{system: stored.System, time: stored.Time}
+	at := position{system: stored.System, time: stored.Time, publication: stored.Publication, tables: stored.Tables}
 	if err == nil {
 		err = stored.fill(&at)
 	}
@@ -147,12 +149,5 @@ func (o offset) fill(at *position) error {
 	kind := strings.Trim(string(o.Snapshot), `"`)
 	finished := o.LastSnapshotRecord || o.SnapshotCompleted != nil && *o.SnapshotCompleted
 	at.snapshotDue = (kind == "INITIAL" || kind == "true") && !finished
-	for field := range strings.FieldsSeq(o.Backfill) {
-		table, err := strconv.ParseUint(field, 10, 32)
-		if err != nil {
-			return fmt.Errorf("rowtide_backfill must list table OIDs: %w", err)
-		}
-		at.backfill = append(at.backfill, uint32(table))
-	}
 	return nil
 }

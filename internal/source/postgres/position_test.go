@@ -1,6 +1,7 @@
 package postgres
 
 import (
+	"maps"
 	"reflect"
 	"strings"
 	"testing"
@@ -11,12 +12,19 @@ import (
 func TestPositionsSurviveBeingStored(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		lsn := rapid.Uint64Range(1, 1<<63-1)
+		tables := versions(rapid.MapOf(rapid.Uint32(), rapid.Custom(func(t *rapid.T) version {
+			return version{rapid.Int32().Draw(t, "structure"), rapid.Int32().Draw(t, "files"), rapid.Bool().Draw(t, "partition")}
+		})).Draw(t, "tables"))
+		if got, err := tables.encode().versions(); err != nil || !maps.Equal(got, tables) {
+			t.Fatalf("the tables read as %v, %v", got, err)
+		}
 		want := position{
 			system:      rapid.StringMatching(`\d*`).Draw(t, "system"),
 			commit:      LSN(lsn.Draw(t, "commit")),
 			time:        rapid.Int64().Draw(t, "time"),
 			snapshotDue: rapid.Bool().Draw(t, "snapshot"),
-			backfill:    append([]uint32(nil), rapid.SliceOf(rapid.Uint32()).Draw(t, "backfill")...),
+			publication: rapid.Uint32().Draw(t, "publication"),
+			tables:      tables.encode(),
 		}
 		if xid := rapid.Uint32().Draw(t, "xid"); xid != 0 {
 			want.partial = partial{xid, LSN(lsn.Draw(t, "lsn")), rapid.Int64Min(0).Draw(t, "count")}
@@ -30,8 +38,9 @@ func TestPositionsSurviveBeingStored(t *testing.T) {
 // The offsets that Rowtide wrote must stay in this table for as long as it exists.
 var storedOffsets = map[string]position{
 	`{"lsn_proc":90,"messageType":"UPDATE","lsn_commit":100,"lsn_events_processed":3,"lsn":90,"txId":7,"ts_usec":5,` +
-		`"snapshot":"INITIAL","snapshot_completed":false,"rowtide_version":1,"rowtide_system":"42","rowtide_backfill":"8 9"}`: {
-		system: "42", commit: 100, partial: partial{7, 90, 3}, time: 5, snapshotDue: true, backfill: []uint32{8, 9},
+		`"snapshot":"INITIAL","snapshot_completed":false,"rowtide_version":1,"rowtide_system":"42","rowtide_publication":6,"rowtide_tables":"EAADAA"}`: {
+		system: "42", commit: 100, partial: partial{7, 90, 3}, time: 5, snapshotDue: true, publication: 6,
+		tables: versions{8: {}, 9: {partition: true}}.encode(),
 	},
 	// Debezium's: in and after a snapshot, in its first transaction, in a later one, and at a heartbeat.
 	`{"last_snapshot_record":false,"lsn":50,"txId":6,"snapshot":"INITIAL","snapshot_completed":false}`: {commit: 50, snapshotDue: true},
@@ -56,11 +65,11 @@ func TestStoredOffsetsOpen(t *testing.T) {
 
 func TestUnusableOffsetsAreRefusedWithTheReason(t *testing.T) {
 	for offset, reason := range map[string]string{
-		`{}`:                               `needs "lsn"`,
-		`{"lsn":"0/16B3748"}`:              "lsn",
-		`{"lsn":-1}`:                       "lsn",
-		`{"lsn":1,"rowtide_version":2}`:    "later release",
-		`{"lsn":1,"rowtide_backfill":"t"}`: "OIDs",
+		`{}`:                              `needs "lsn"`,
+		`{"lsn":"0/16B3748"}`:             "lsn",
+		`{"lsn":-1}`:                      "lsn",
+		`{"lsn":1,"rowtide_version":2}`:   "later release",
+		`{"lsn":1,"rowtide_tables":"EA"}`: "damaged",
 	} {
 		if err := CheckOffset([]byte(offset)); err == nil || !strings.Contains(err.Error(), reason) {
 			t.Errorf("%s gives %v, want %q", offset, err, reason)

@@ -2,6 +2,7 @@ package postgres
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -9,27 +10,31 @@ import (
 )
 
 // Check implements source.Source.
-func (s *Source) Check(ctx context.Context) (fault.Problems, error) {
-	session, err := s.connect(ctx)
-	if err != nil {
-		return nil, s.classify(err)
+func (s *Source) Check(ctx context.Context) (problems fault.Problems, err error) {
+	err = s.withSession(ctx, func(s *session) error {
+		slot, err := s.findSlot(ctx)
+		if err != nil {
+			return err
+		}
+		review, err := s.review(ctx, slot, slot != nil)
+		if err == nil {
+			// The position is not known here, but the slot tells of one. A list may name the very table that was omitted.
+			problems = review.problems(!review.established || !s.settings.Selection.Tables.Include.Empty())
+		}
+		return err
+	})
+	if refused, found := errors.AsType[loginError](err); found {
+		return fault.Problems{{Property: refused.property, Message: refused.Error()}}, nil
 	}
-	defer session.close()
-	slot, err := session.findSlot(ctx)
-	if err != nil {
-		return nil, s.classify(err)
-	}
-	review, err := session.review(ctx, slot)
-	if err != nil {
-		return nil, s.classify(err)
-	}
-	return slices.Concat(review.blockers, review.omissions), nil
+	return problems, err
 }
 
 // review is the outcome of comparing the database with the settings.
 type review struct {
 	survey survey
 	slot   *slot // Nil if there is none.
+	// established is set if the connector has run before.
+	established bool
 
 	// blockers keep the connector from running at all.
 	blockers fault.Problems
@@ -54,14 +59,14 @@ func (r *review) warn(format string, arguments ...any) {
 	r.warnings = append(r.warnings, fmt.Sprintf(format, arguments...))
 }
 
-// verdict returns what keeps the connector from running. A connector that is new must be able
+// problems returns what keeps the connector from running. A connector that is new must be able
 // to capture every table. One that is established does not stop for a table that somebody has created since: that
 // table is copied once it can be published.
-func (r *review) verdict(isNew bool) error {
-	if isNew {
-		return slices.Concat(r.blockers, r.omissions).Err()
+func (r *review) problems(strict bool) fault.Problems {
+	if strict {
+		return slices.Concat(r.blockers, r.omissions)
 	}
-	return r.blockers.Err()
+	return r.blockers
 }
 
 // notices returns what the operator of a running connector should know.
@@ -74,8 +79,8 @@ func (r *review) notices() []string {
 }
 
 // review changes nothing.
-func (s *session) review(ctx context.Context, slot *slot) (*review, error) {
-	r := &review{slot: slot}
+func (s *session) review(ctx context.Context, slot *slot, established bool) (*review, error) {
+	r := &review{slot: slot, established: established}
 	if s.server.Version < oldestSupported {
 		r.block("database.hostname", "this server is older than PostgreSQL 10, which brought the pgoutput plugin; upgrade it")
 		return r, nil
@@ -95,7 +100,7 @@ func (s *session) review(ctx context.Context, slot *slot) (*review, error) {
 		r.warn("no table of database %s matches the include and exclude lists yet", s.server.Database)
 	}
 	// An established connector reads a table only when it joins, which reviewPublication has checked.
-	if !s.at.stored() || s.at.snapshotDue {
+	if !established || s.at.snapshotDue {
 		for _, table := range found.wanted() {
 			if !slices.Contains(r.joining, table) && (found.sends(table) || s.settings.Snapshot.Mode == SnapshotInitialOnly) {
 				if _, err := s.reviewReading(r, table); err != nil {
@@ -125,7 +130,7 @@ func (s *session) reviewServer(r *review) {
 			"run: ALTER SYSTEM SET max_replication_slots = %d; then restart PostgreSQL", server.MaxSlots, server.MaxSlots+4)
 	}
 	// An established connector waits for a sender to come free, as it would for any other connection.
-	if server.UsedSenders >= server.MaxSenders && (slot == nil || slot.Holder == 0) && !s.at.stored() {
+	if server.UsedSenders >= server.MaxSenders && (slot == nil || slot.Holder == 0) && !r.established {
 		r.block("database.hostname", "all %d WAL senders are taken; "+
 			"run: ALTER SYSTEM SET max_wal_senders = %d; then restart PostgreSQL", server.MaxSenders, server.MaxSenders+4)
 	}

@@ -39,8 +39,24 @@ func (s *session) reviewPublication(ctx context.Context, r *review, found survey
 		s.planCreation(r, found, missing)
 		return nil
 	}
+	if len(missing) > 0 && r.established && s.settings.Snapshot.Mode != SnapshotNoData && !s.reviewSpareSlot(r, missing[0]) {
+		missing = nil
+	}
 	s.planAddition(r, found, missing)
 	return s.planRemoval(ctx, r, found)
+}
+
+// reviewSpareSlot reports whether there is room for the temporary slot from which a new table is copied.
+func (s *session) reviewSpareSlot(r *review, t *table) bool {
+	setting, size := "max_replication_slots", s.server.MaxSlots
+	if s.server.UsedSlots < size {
+		if setting, size = "max_wal_senders", s.server.MaxSenders; s.server.UsedSenders < size {
+			return true
+		}
+	}
+	r.omit("slot.name", "table %s cannot be copied, which takes a spare slot and WAL sender; "+
+		"run: ALTER SYSTEM SET %s = %d; then restart PostgreSQL", t, setting, size+4)
+	return false
 }
 
 func (s *Source) skips(op change.Op) bool { return slices.Contains(s.settings.Skipped, op) }
@@ -76,6 +92,9 @@ func (s *session) reviewPartitions(r *review, found survey) {
 		r.block("publish.via.partition.root", "publish.via.partition.root needs PostgreSQL 13 or later; capture the partitions instead")
 	}
 	for _, t := range found.tables {
+		if t.captured && t.Partitioned && found.viaRoot && t.PrimaryIndex == "" {
+			r.warn("table %s has no primary key, so each new partition needs REPLICA IDENTITY FULL before it can be updated", t)
+		}
 		leaves := t.leaves()
 		if t.captured && !found.viaRoot && len(leaves) > 0 && !slices.ContainsFunc(leaves, func(leaf *table) bool { return leaf.captured }) {
 			r.omit("table.include.list", "table %s is partitioned, and its changes arrive under the names of its partitions, "+
@@ -197,9 +216,6 @@ func (s *session) planCreation(r *review, found survey, tables []*table) {
 	statement += ";"
 
 	switch {
-	case s.at.stored() && r.slot != nil:
-		r.block("publication.name", "publication %s is gone, and changes made without it cannot be decoded. To copy the tables "+
-			"afresh, stop the connector, drop slot %s and reset the offsets", settings.Name, s.settings.Slot.Name)
 	case settings.Mode == PublishDisabled:
 		r.block("publication.name", "publication %s does not exist, and publication.autocreate.mode is disabled; run: %s", settings.Name, statement)
 	case !permitted:
@@ -221,7 +237,7 @@ func (s *session) planAddition(r *review, found survey, tables []*table) {
 	case hidden >= 0:
 		r.omit("table.include.list", "publication %s sends the changes of partition %s under the name of its partitioned table; "+
 			"capture that table instead", settings.Name, tables[hidden])
-	case (settings.Mode == PublishCaptured || settings.Mode == PublishFiltered) && found.publication.Owned && ownsAll(members):
+	case settings.managed() && found.publication.Owned && ownsAll(members):
 		r.statements, r.joining = append(r.statements, statement), tables
 	default:
 		r.omit("publication.name", "publication %s lacks tables that are captured, so their changes would never arrive; "+
@@ -241,9 +257,7 @@ func (s *session) planRemoval(ctx context.Context, r *review, found survey) erro
 	if len(surplus) == 0 {
 		return nil
 	}
-	var shared bool
-	err := s.conn.QueryRow(ctx, "SELECT EXISTS (SELECT FROM pg_replication_slots WHERE database = current_database() AND slot_name <> $1)",
-		s.settings.Slot.Name).Scan(&shared)
+	shared, err := s.hasOtherSlots(ctx)
 	if err == nil && !shared {
 		r.statements = append(r.statements, "ALTER PUBLICATION "+s.server.Publication+" DROP TABLE "+listOf(surplus)+";")
 	}
@@ -263,7 +277,8 @@ func (s *session) members(found survey, tables []*table) []*table {
 	whole := map[*table]bool{}
 	for _, t := range found.tables {
 		leaves := t.leaves()
-		whole[t] = t.captured && len(leaves) > 0 && !slices.ContainsFunc(leaves, func(leaf *table) bool { return !needed[leaf] })
+		// A new partition inherits a primary key, but no other replica identity.
+		whole[t] = t.captured && (!t.Partitioned || t.PrimaryIndex != "") && len(leaves) > 0 && !slices.ContainsFunc(leaves, func(leaf *table) bool { return !needed[leaf] })
 	}
 	return slices.DeleteFunc(slices.Clone(found.tables), func(t *table) bool {
 		return !whole[t] || t.hasAncestor(func(ancestor *table) bool { return whole[ancestor] })

@@ -11,11 +11,13 @@ import (
 
 // publication is what the catalog says about the connector's publication.
 type publication struct {
+	OID                                 uint32
 	Owned, AllTables                    bool
 	Inserts, Updates, Deletes, Truncate bool
 	ViaRoot, Generated                  bool
 	// Members are the tables that it names, which for a partitioned table are not those that it sends.
-	Members []uint32
+	// Memberships holds the OID of each one's entry.
+	Members, Memberships []uint32
 
 	// sends holds the tables under whose names changes arrive.
 	sends map[uint32]portion
@@ -53,11 +55,12 @@ func (s *session) survey(ctx context.Context, conn *pgx.Conn) (survey, error) {
 func (s *session) findPublication(ctx context.Context, conn *pgx.Conn) (*publication, error) {
 	name := s.settings.Publication.Name
 	rows, _ := conn.Query(ctx, `
-		SELECT pg_has_role(pubowner, 'USAGE'), puballtables, pubinsert, pubupdate, pubdelete,
+		SELECT oid, pg_has_role(pubowner, 'USAGE'), puballtables, pubinsert, pubupdate, pubdelete,
 		       `+s.server.since(sinceTruncate, "pubtruncate", "false")+`,
 		       `+s.server.since(sinceRootPublication, "pubviaroot", "false")+`,
 		       `+s.server.since(sincePublishGenerated, "pubgencols = 's'", "false")+`,
-		       ARRAY(SELECT prrelid FROM pg_publication_rel WHERE prpubid = p.oid)
+		       ARRAY(SELECT prrelid FROM pg_publication_rel WHERE prpubid = p.oid ORDER BY oid),
+		       ARRAY(SELECT oid FROM pg_publication_rel WHERE prpubid = p.oid ORDER BY oid)
 		FROM pg_publication p WHERE pubname = $1`, name)
 	found, err := pgx.CollectOneRow(rows, pgx.RowToAddrOfStructByPos[publication])
 	if errors.Is(err, pgx.ErrNoRows) {
@@ -96,6 +99,25 @@ func (s survey) wanted() []*table {
 		}
 		return t.Partitioned
 	})
+}
+
+// delivered returns the wanted tables that the publication sends, or all of them if there is no publication.
+func (s survey) delivered() []*table {
+	return slices.DeleteFunc(s.wanted(), func(t *table) bool { return s.publication != nil && !s.sends(t) })
+}
+
+// namedLate reports whether the publication came to name a table, or a partitioned table above it, after the table
+// could have got rows. OIDs are handed out in order.
+func (s survey) namedLate(t *table) bool {
+	if s.publication == nil {
+		return false
+	}
+	for named := t; named != nil; named = named.parent {
+		if index := slices.Index(s.publication.Members, named.OID); index >= 0 {
+			return s.publication.Memberships[index] > t.OID || !t.BornPartition
+		}
+	}
+	return false
 }
 
 // sends reports whether the publication sends a table's changes under that table's name.

@@ -23,6 +23,8 @@ type tableCopy struct {
 	pagesPerRange     int64
 	// locks is about how many locks reading it takes.
 	locks int
+	// expectedRows is the planner's estimate. It is set only where ranges cannot tell the progress.
+	expectedRows int64
 }
 
 type tableRange struct {
@@ -49,30 +51,28 @@ func (t *tableCopy) query(index int) string {
 
 // storage is the state of one table's file.
 type storage struct {
-	OID          uint32
-	Bytes, Pages int64
-	Indexes      int
-	Rewritten    bool
+	OID                uint32
+	Bytes, Pages, Rows int64
+	Indexes            int
+	Rewritten          bool
 }
 
 // planCopies runs once the tables are locked, so their structure can no longer change.
 func (c *copier) planCopies(ctx context.Context, found survey, tables []*table) ([]*tableCopy, error) {
-	var oids, leafOIDs []uint32
+	var leaves []*table
 	for _, table := range tables {
-		oids = append(oids, table.OID)
-		for _, leaf := range table.leaves() {
-			leafOIDs = append(leafOIDs, leaf.OID)
-		}
+		leaves = append(leaves, table.leaves()...)
 	}
-	structures, err := c.readStructures(ctx, oids...)
+	structures, err := c.readStructures(ctx, oidsOf(tables)...)
 	if err != nil {
 		return nil, err
 	}
 	// The row of pg_class is the snapshot's, while the functions see the present.
 	rows, _ := c.readers[0].Query(ctx, `
 		SELECT oid, pg_table_size(oid), pg_relation_size(oid) / current_setting('block_size')::int,
+		       greatest(reltuples, 0)::bigint,
 		       (SELECT count(*) FROM pg_index WHERE indrelid = c.oid), relfilenode <> pg_relation_filenode(oid)
-		FROM pg_class c WHERE oid = ANY ($1::oid[])`, leafOIDs)
+		FROM pg_class c WHERE oid = ANY ($1::oid[])`, oidsOf(leaves))
 	listed, err := pgx.CollectRows(rows, pgx.RowToStructByPos[storage])
 	if err != nil {
 		return nil, err
@@ -98,13 +98,13 @@ func (c *copier) planCopies(ctx context.Context, found survey, tables []*table) 
 }
 
 // publishedPart leaves out the columns that the stream will not have.
-func (c *copier) publishedPart(found survey, t *table, whole structure) structure {
+func (s *session) publishedPart(found survey, t *table, whole structure) structure {
 	if found.publication == nil {
 		return whole
 	}
 	published := found.publication.sends[t.OID].columns
 	whole.columns = slices.DeleteFunc(whole.columns, func(column attribute) bool {
-		return column.Generated && c.server.Version < sincePublishGenerated || published != nil && !slices.Contains(published, column.Name)
+		return column.Generated && s.server.Version < sincePublishGenerated || published != nil && !slices.Contains(published, column.Name)
 	})
 	return whole
 }
@@ -160,6 +160,9 @@ func (c *copier) cut(plan *tableCopy, t *table, files map[uint32]storage) error 
 			return fault.Transient.Errorf("table %s was rewritten as the snapshot began", leaf)
 		}
 		bytes, pages, plan.locks = bytes+file.Bytes, max(pages, file.Pages), plan.locks+1+file.Indexes
+		if c.server.Version < sinceTIDRanges {
+			plan.expectedRows += file.Rows
+		}
 	}
 	plan.ranges = 1
 	if c.server.Version >= sinceTIDRanges && !c.overrides(t) && bytes > snapshot.RangeBytes {

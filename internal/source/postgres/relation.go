@@ -31,7 +31,7 @@ type field struct {
 
 // newRelation describes a table whose rows have the structure's columns, in that order.
 func (s *session) newRelation(ctx context.Context, schema, name string, shape structure) (*relation, error) {
-	table := &change.Table{Database: s.server.Database, Schema: schema, Name: name}
+	table := &change.Table{Database: s.server.Database, Schema: schema, Name: name, ID: uint64(shape.oid), Engine: "postgresql"}
 	names := make([]string, len(shape.columns))
 	for i, column := range shape.columns {
 		names[i] = column.Name
@@ -61,7 +61,12 @@ func (s *session) newRelation(ctx context.Context, schema, name string, shape st
 			return nil, fmt.Errorf("column %s.%s: %w", table, attribute.Name, err)
 		}
 		if decode != nil {
-			column.KeyOnly = !shown
+			column.KeyOnly, column.ID = !shown, attribute.Number
+			if attribute.Initial != nil {
+				if column.Initial, _, err = decode([]byte(*attribute.Initial), nil); err != nil {
+					return nil, fmt.Errorf("the value that older rows hold in column %s.%s: %w", table, attribute.Name, err)
+				}
+			}
 			table.Columns, built.fields = append(table.Columns, column), append(built.fields, field{index, decode})
 		}
 	}
@@ -73,6 +78,9 @@ func (s *session) newRelation(ctx context.Context, schema, name string, shape st
 				"include.unknown.datatypes=true if its type is the reason, or choose another key with message.key.columns", table, name)
 		}
 		table.Key = append(table.Key, index)
+	}
+	if s.settings.Replica {
+		return built, s.declareTypes(ctx, built, shape)
 	}
 	return built, nil
 }
@@ -108,51 +116,4 @@ func (r *relation) allowNull(column int) {
 	relaxed.Columns = slices.Clone(relaxed.Columns)
 	relaxed.Columns[column].Nullable = true
 	r.table = &relaxed
-}
-
-// asOf returns the structure that a Relation message describes. The message has the names and types of its own
-// time. Constraints, defaults and the key's order come from the latest structure, which may be newer.
-func (s structure) asOf(message *pgoutput.Message) structure {
-	then := structure{partitioned: s.partitioned}
-	oldNames := map[string]string{}
-	var identity []string
-	for index, sent := range message.Columns {
-		column := attribute{Attribute: pgvalue.Attribute{Name: sent.Name, TypeOID: sent.TypeOID, Modifier: sent.Modifier}}
-		if latest, found := s.counterpart(message.Columns, index); found {
-			oldNames[latest.Name] = sent.Name
-			column.NotNull, column.Identity = latest.NotNull, latest.Identity
-			if latest.TypeOID == sent.TypeOID {
-				column.Default = latest.Default
-			}
-		}
-		if sent.InIdentity && string(message.Identity) != identityFull {
-			identity, column.NotNull = append(identity, sent.Name), true
-		}
-		then.columns = append(then.columns, column)
-	}
-
-	for _, name := range s.key {
-		then.key = append(then.key, oldNames[name])
-	}
-	if slices.Contains(then.key, "") {
-		then.key = nil
-	}
-	// The default identity is the primary key of its time, whatever today's is.
-	differs := !slices.Equal(slices.Sorted(slices.Values(then.key)), slices.Sorted(slices.Values(identity)))
-	if then.key == nil || string(message.Identity) == identityDefault && identity != nil && differs {
-		then.key = identity
-	}
-	return then
-}
-
-// counterpart finds a sent column by its name or, if it has been renamed since, by its place and type.
-func (s structure) counterpart(sent []pgoutput.Column, index int) (attribute, bool) {
-	if found := s.find(sent[index].Name); found >= 0 {
-		return s.columns[found], true
-	}
-	if index >= len(s.columns) || s.columns[index].TypeOID != sent[index].TypeOID {
-		return attribute{}, false
-	}
-	candidate := s.columns[index]
-	return candidate, !slices.ContainsFunc(sent, func(column pgoutput.Column) bool { return column.Name == candidate.Name })
 }

@@ -1,6 +1,7 @@
 package postgres
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -25,6 +26,9 @@ type session struct {
 	out source.Output
 	// at is the position after the last change that was added to a batch.
 	at position
+	// known is the position's tables, decoded, and stale holds the OIDs of those that are due for a copy.
+	known versions
+	stale []uint32
 }
 
 func (s *Source) connect(ctx context.Context) (*session, error) {
@@ -40,21 +44,35 @@ func (s *Source) connect(ctx context.Context) (*session, error) {
 	return opened, nil
 }
 
+// withSession does one piece of work on a connection of its own.
+func (s *Source) withSession(ctx context.Context, work func(*session) error) error {
+	opened, err := s.connect(ctx)
+	if err != nil {
+		return s.classify(err)
+	}
+	defer opened.close()
+	return s.classify(work(opened))
+}
+
 func (s *session) close() { hangUp(s.conn.PgConn()) }
 
 func (s *session) run(ctx context.Context) error {
 	if s.settings.Snapshot.Mode == SnapshotInitialOnly {
 		return s.copyOnly(ctx)
 	}
+	var err error
+	if s.known, err = s.at.tables.versions(); err != nil {
+		return err
+	}
 	slot, err := s.awaitSlot(ctx)
 	if err != nil {
 		return err
 	}
-	review, err := s.review(ctx, slot)
+	review, err := s.review(ctx, slot, s.at.stored())
 	if err != nil {
 		return err
 	}
-	if err := review.verdict(!s.at.stored()); err != nil {
+	if err := review.problems(!review.established).Err(); err != nil {
 		return err
 	}
 	sender, err := s.dialReplication(ctx)
@@ -63,37 +81,73 @@ func (s *session) run(ctx context.Context) error {
 	}
 	defer hangUp(sender)
 
-	if slot, err = s.locate(ctx, sender, slot); err != nil {
+	if slot, err = s.locate(ctx, sender, review); err != nil {
 		return err
 	}
 	if err := s.publish(ctx, review); err != nil {
 		return err
 	}
+	if s.settings.UntilCaughtUp && s.goal == 0 {
+		if s.goal, err = s.endOfLog(ctx); err != nil {
+			return err
+		}
+	}
+	if err := s.scheduleCopies(ctx); err != nil {
+		return err
+	}
 	if slot == nil {
 		err = s.begin(ctx, sender)
-	} else if s.at.copyDue() {
+	} else if s.copyDue() {
 		err = s.copyBesideSlot(ctx)
 	}
 	if err != nil {
 		return err
 	}
-	return s.stream(ctx, sender, 0)
+	if err := s.settle(ctx); err != nil {
+		return err
+	}
+	return s.stream(ctx, sender, s.goal, true)
+}
+
+// endOfLog returns an LSN that is past every commit so far, and that a stream will soon reach.
+func (s *session) endOfLog(ctx context.Context) (end LSN, err error) {
+	// A stream sees only what is flushed. Taking a transaction id makes this statement write a commit of its own,
+	// which gets the log flushed past the point.
+	err = s.conn.QueryRow(ctx, `SELECT (CASE
+		WHEN pg_is_in_recovery() THEN pg_last_wal_replay_lsn()
+		WHEN pg_current_wal_insert_lsn() = pg_current_wal_flush_lsn() THEN pg_current_wal_flush_lsn()
+		WHEN txid_current() IS NOT NULL THEN pg_current_wal_insert_lsn() END)::text`).Scan(&end)
+	return end, err
+}
+
+// streamTo delivers the changes up to an LSN. A connection can stream only once, so this stretch gets its own.
+func (s *session) streamTo(ctx context.Context, end LSN) error {
+	sender, err := s.dialReplication(ctx)
+	if err != nil {
+		return err
+	}
+	err = s.stream(ctx, sender, end, false)
+	hangUp(sender)
+	if err == nil {
+		_, err = s.awaitSlot(ctx)
+	}
+	return err
 }
 
 // locate settles where reading starts and whether a snapshot is due. It returns nil if a slot must be created.
-func (s *session) locate(ctx context.Context, sender *pgconn.PgConn, slot *slot) (*slot, error) {
+func (s *session) locate(ctx context.Context, sender *pgconn.PgConn, review *review) (*slot, error) {
 	identity, err := pglogrepl.IdentifySystem(ctx, sender)
 	if err != nil {
 		return nil, err
 	}
-	mode := s.settings.Snapshot.Mode
-	if gap := s.findGap(slot, identity); gap != "" && s.at.stored() {
+	mode, slot := s.settings.Snapshot.Mode, review.slot
+	if gap := cmp.Or(s.findGap(slot, identity), s.findUnpublished(review.survey)); gap != "" && s.at.stored() {
 		// Dropping the slot at each stop is asking for the gap.
 		if mode != SnapshotWhenNeeded && (!s.settings.Slot.DropOnStop || slot != nil) {
 			return nil, s.historyLost("%s", gap)
 		}
 		s.noteEvent("the connector carried on across a gap, as its config asks: " + gap)
-		s.at = position{snapshotDue: s.at.snapshotDue || mode == SnapshotWhenNeeded}
+		s.at, s.known = position{snapshotDue: s.at.snapshotDue || mode == SnapshotWhenNeeded}, nil
 		s.stored.Store(&position{})
 	} else if !s.at.stored() {
 		s.at.snapshotDue = true
@@ -110,7 +164,7 @@ func (s *session) locate(ctx context.Context, sender *pgconn.PgConn, slot *slot)
 		s.at.snapshotDue = true
 	}
 	if mode == SnapshotNoData {
-		s.at.snapshotDue, s.at.backfill = false, nil
+		s.at.snapshotDue = false
 	}
 	if slot != nil && (s.at.stored() || !s.at.snapshotDue) {
 		s.at.commit = max(s.at.commit, slot.Confirmed)
@@ -118,28 +172,15 @@ func (s *session) locate(ctx context.Context, sender *pgconn.PgConn, slot *slot)
 	return slot, nil
 }
 
-// publish brings the publication up to date. A table that joins it late holds rows that the log will never show,
-// so the need to copy it is stored first, where no crash can lose it.
+// publish brings the publication up to date.
 func (s *session) publish(ctx context.Context, review *review) error {
-	if s.at.stored() && s.settings.Snapshot.Mode != SnapshotNoData && len(review.joining) > 0 {
-		for _, table := range review.joining {
-			if !slices.Contains(s.at.backfill, table.OID) {
-				s.at.backfill = append(s.at.backfill, table.OID)
-			}
-		}
-		if err := s.store(ctx); err != nil {
-			return err
-		}
+	if err := s.track(ctx, review.survey); err != nil {
+		return err
 	}
 	for _, statement := range review.statements {
 		s.log.Info("preparing the database", "sql", statement)
 		if _, err := s.conn.Exec(ctx, statement); err != nil {
 			return fmt.Errorf("running %s: %w", statement, changedMeanwhile(err))
-		}
-	}
-	if s.at.stored() {
-		for _, table := range review.joining {
-			s.noteEvent(fmt.Sprintf("table %s joined the publication at %s, and its history starts there", table, time.Now().UTC().Format(time.RFC3339)))
 		}
 	}
 	return nil
@@ -152,7 +193,7 @@ func (s *session) begin(ctx context.Context, sender *pgconn.PgConn) error {
 		return err
 	}
 	s.at.commit = start.lsn
-	if !s.at.copyDue() {
+	if !s.copyDue() {
 		return nil
 	}
 	copier, err := s.importSnapshot(ctx, start)
@@ -182,23 +223,12 @@ func (s *session) copyBesideSlot(ctx context.Context) error {
 	hangUp(helper)
 
 	if s.at.stored() {
-		// A connection can stream only once, so this stretch gets its own.
-		sender, err := s.dialReplication(ctx)
-		if err != nil {
-			return err
-		}
-		err = s.stream(ctx, sender, start.lsn)
-		hangUp(sender)
-		if err != nil {
+		if err := s.streamTo(ctx, start.lsn); err != nil {
 			return err
 		}
 	}
-	s.at.commit, s.at.partial = start.lsn, partial{}
-	if err := copier.run(ctx); err != nil {
-		return err
-	}
-	_, err = s.awaitSlot(ctx)
-	return err
+	s.at.commit = max(s.at.commit, start.lsn)
+	return copier.run(ctx)
 }
 
 // copyOnly takes the one snapshot of snapshot.mode=initial_only. It makes no slot, which nobody would advance.
@@ -206,11 +236,11 @@ func (s *session) copyOnly(ctx context.Context) error {
 	if s.at.stored() && !s.at.snapshotDue {
 		return s.announce(ctx)
 	}
-	review, err := s.review(ctx, nil)
+	review, err := s.review(ctx, nil, false)
 	if err != nil {
 		return err
 	}
-	if err := review.verdict(true); err != nil {
+	if err := review.problems(true).Err(); err != nil {
 		return err
 	}
 	exporter, err := s.dial(ctx)
@@ -222,18 +252,25 @@ func (s *session) copyOnly(ctx context.Context) error {
 		return err
 	}
 	var start cut
-	err = exporter.QueryRow(ctx, `SELECT pg_export_snapshot(),
-		(CASE WHEN pg_is_in_recovery() THEN pg_last_wal_replay_lsn() ELSE pg_current_wal_lsn() END)::text`,
-	).Scan(&start.snapshot, &start.lsn)
-	if err != nil {
+	if err := exporter.QueryRow(ctx, "SELECT pg_export_snapshot()").Scan(&start.snapshot); err != nil {
 		return err
 	}
+	if start.lsn, err = s.endOfLog(ctx); err != nil {
+		return err
+	}
+	interrupted := s.at.stored()
 	s.at = position{commit: start.lsn, snapshotDue: true}
 	copier, err := s.importSnapshot(ctx, start)
 	if err != nil {
 		return err
 	}
 	defer copier.close()
+	if interrupted {
+		// With no slot to say which of the rows that were delivered have been deleted since, all of them are.
+		if err := copier.truncate(ctx); err != nil {
+			return err
+		}
+	}
 	return copier.run(ctx)
 }
 
@@ -241,6 +278,7 @@ func (s *session) copyOnly(ctx context.Context) error {
 func (s *session) announce(ctx context.Context) error {
 	batch := change.NewBatch()
 	batch.Checkpoint, batch.Urgent = s.at.checkpoint(), true
+	batch.Unfinished = s.at.partial.xid != 0
 	return s.out.Send(ctx, batch)
 }
 

@@ -78,6 +78,10 @@ type PublicationSettings struct {
 	Identities []IdentityRule
 }
 
+func (p PublicationSettings) managed() bool {
+	return p.Mode == PublishCaptured || p.Mode == PublishFiltered
+}
+
 // IdentityRule gives matching tables a replica identity.
 type IdentityRule struct {
 	Table pattern.List // Matches "schema.table".

@@ -60,6 +60,9 @@ type cut struct {
 	snapshot string
 }
 
+const runningTransactions = "transactions that are still writing; to find them, run: " +
+	"SELECT * FROM pg_stat_activity WHERE backend_xid IS NOT NULL ORDER BY xact_start;"
+
 func (s *session) createSlot(ctx context.Context, conn *pgconn.PgConn, temporary bool) (cut, error) {
 	name, options := s.settings.Slot.Name, pglogrepl.CreateReplicationSlotOptions{Temporary: temporary}
 	if temporary {
@@ -67,7 +70,15 @@ func (s *session) createSlot(ctx context.Context, conn *pgconn.PgConn, temporary
 	} else if s.settings.Slot.Failover && s.server.Version >= sinceFailoverSlots {
 		options.SnapshotAction = "(FAILOVER true)"
 	}
-	s.log.Info("creating a slot, which waits for running transactions to end", "slot", name)
+	s.log.Info("creating a slot", "slot", name)
+	slow := time.AfterFunc(watchInterval, func() {
+		s.setFindings([]string{"nothing flows until slot " + name + " is created, which waits for " + runningTransactions})
+	})
+	defer func() {
+		if !slow.Stop() {
+			s.setFindings(nil)
+		}
+	}()
 	created, err := pglogrepl.CreateReplicationSlot(ctx, conn, quoteName(name), "pgoutput", options)
 	if err != nil {
 		return cut{}, fmt.Errorf("creating slot %s: %w", name, err)
@@ -76,9 +87,20 @@ func (s *session) createSlot(ctx context.Context, conn *pgconn.PgConn, temporary
 	return cut{lsn, created.SnapshotName}, err
 }
 
+func (s *session) hasOtherSlots(ctx context.Context) (found bool, err error) {
+	err = s.conn.QueryRow(ctx, "SELECT EXISTS (SELECT FROM pg_replication_slots WHERE database = current_database() AND slot_name <> $1)",
+		s.settings.Slot.Name).Scan(&found)
+	return found, err
+}
+
+// dropSlot drops the slot if this database has it.
 func (s *session) dropSlot(ctx context.Context) error {
-	s.log.Warn("dropping the slot", "slot", s.settings.Slot.Name)
-	_, err := s.conn.Exec(ctx, "SELECT pg_drop_replication_slot($1)", s.settings.Slot.Name)
+	slot, err := s.awaitSlot(ctx)
+	if err != nil || slot == nil || slot.Database != s.server.Database {
+		return err
+	}
+	s.log.Info("dropping the slot", "slot", s.settings.Slot.Name)
+	_, err = s.conn.Exec(ctx, "SELECT pg_drop_replication_slot($1)", s.settings.Slot.Name)
 	return err
 }
 

@@ -39,6 +39,9 @@ type Source struct {
 	// snapshotBegun keeps snapshot.mode=always from starting another snapshot after each outage.
 	snapshotBegun atomic.Bool
 	warnings      warnings
+	copying       atomic.Pointer[copyProgress]
+	// goal is where the log ended at the start, if reading stops there.
+	goal LSN
 }
 
 // New returns a source. It connects when it is used.
@@ -79,21 +82,4 @@ func (s *Source) Acknowledge(checkpoint change.Checkpoint) {
 	}
 	s.stored.Store(&at)
 	signal(s.progress)
-}
-
-// Close drops the slot if the settings ask for that. It is called after a deliberate stop.
-func (s *Source) Close(ctx context.Context) error {
-	if !s.settings.Slot.DropOnStop {
-		return nil
-	}
-	session, err := s.connect(ctx)
-	if err != nil {
-		return s.classify(err)
-	}
-	defer session.close()
-	slot, err := session.awaitSlot(ctx)
-	if err != nil || slot == nil {
-		return s.classify(err)
-	}
-	return s.classify(session.dropSlot(ctx))
 }

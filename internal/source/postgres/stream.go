@@ -1,10 +1,12 @@
 package postgres
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"os"
+	"sync/atomic"
 	"time"
 
 	"github.com/jackc/pglogrepl"
@@ -29,7 +31,7 @@ const (
 var errReachedEnd = errors.New("the stream reached its end")
 
 // stream delivers the changes after the session's position: up to an LSN, or for ever if that is zero.
-func (s *session) stream(ctx context.Context, sender *pgconn.PgConn, until LSN) error {
+func (s *session) stream(ctx context.Context, sender *pgconn.PgConn, until LSN, final bool) error {
 	err := pglogrepl.StartReplication(ctx, sender, quoteName(s.settings.Slot.Name), s.at.commit,
 		pglogrepl.StartReplicationOptions{Mode: pglogrepl.LogicalReplication, PluginArgs: s.pluginArguments()})
 	if err != nil {
@@ -37,26 +39,52 @@ func (s *session) stream(ctx context.Context, sender *pgconn.PgConn, until LSN) 
 	}
 	s.log.Info("streaming", "slot", s.settings.Slot.Name, "lsn", s.at.commit)
 
-	stream := &stream{decoder: newDecoder(s, until), sender: sender, replyWanted: make(chan struct{}, 1)}
+	stream := &stream{decoder: newDecoder(s, until), sender: sender, final: final, replyWanted: make(chan struct{}, 1)}
 	group, streaming := fault.NewGroup(ctx)
 	defer context.AfterFunc(streaming, func() { _ = sender.Conn().Close() })()
 	group.Go(func() error { return stream.report(streaming) })
-	group.Go(func() error { return stream.receive(streaming, ctx) })
+	group.Go(func() error {
+		err := stream.receive(streaming, ctx)
+		if errors.Is(err, errReachedEnd) {
+			return stream.finish(ctx)
+		}
+		return err
+	})
 	if until == 0 {
-		group.Go(func() error { return s.watch(streaming) })
+		watcher := &watcher{source: s.Source, start: s.at, tables: &stream.tables}
+		group.Go(func() error { return watcher.run(streaming) })
 	}
-	err = group.Wait()
-	if !errors.Is(err, errReachedEnd) && !errors.Is(err, errTablesChanged) {
+	switch err = group.Wait(); {
+	case errors.Is(err, errReachedEnd):
+		return nil
+	case errors.Is(err, errTablesChanged):
+		// The next session goes on from the position, so what led up to that must not be dropped.
+		return cmp.Or(stream.flush(ctx, true), err)
+	default:
 		return err
 	}
-	// The session goes on from its position, so what led up to that must not be dropped.
-	if flushErr := stream.flush(ctx, true); flushErr != nil {
-		return flushErr
+}
+
+// finish delivers the last batch of a stream that has an end. If reading stops there, it also sees the slot advance,
+// or else the server would hold that log until the next run.
+func (s *stream) finish(ctx context.Context) error {
+	s.at.commit = max(s.at.commit, s.until)
+	if err := s.flush(ctx, true); err != nil {
+		return err
 	}
-	if errors.Is(err, errReachedEnd) {
-		return nil
+	for s.final && !s.settings.Slot.Hold {
+		slot, err := s.findSlot(ctx)
+		if err != nil {
+			return err
+		}
+		if slot == nil || slot.Holder == 0 || slot.Confirmed >= s.at.commit {
+			break
+		}
+		if err := sleep(ctx, reportPause/5); err != nil {
+			return err
+		}
 	}
-	return err
+	return errReachedEnd
 }
 
 // stream feeds a decoder from a WAL sender, and decides when its batches are due.
@@ -64,7 +92,11 @@ type stream struct {
 	*decoder
 	sender      *pgconn.PgConn
 	replyWanted chan struct{}
+	// tables is where the watcher leaves a list for the position, when the tables change and nothing else is due.
+	tables atomic.Pointer[tableSet]
 
+	// final is set if nothing follows this stream.
+	final  bool
 	behind bool
 	// lastFlush and lastHeartbeat are zero at first, so that a stream opens with both.
 	lastFlush, lastHeartbeat time.Time
@@ -74,7 +106,7 @@ type stream struct {
 func (s *stream) receive(streaming, ctx context.Context) error {
 	frontend := s.sender.Frontend()
 	for {
-		if frontend.ReadBufferLen() == 0 || s.batch.Full() {
+		if frontend.ReadBufferLen() == 0 || s.due() {
 			if err := s.pace(ctx, frontend.ReadBufferLen() == 0); err != nil {
 				return err
 			}
@@ -106,9 +138,12 @@ func (s *stream) pace(ctx context.Context, drained bool) error {
 		wait = min(wait, interval-now.Sub(s.lastHeartbeat))
 	}
 
+	if tables := s.tables.Swap(nil); tables != nil {
+		s.at.tables, s.moved = *tables, true
+	}
 	idle := drained && !s.behind && !s.inTransaction()
 	overdue := now.Sub(s.lastFlush) >= progressInterval && (s.moved || len(s.batch.Changes) > 0)
-	if s.batch.Full() || overdue || idle && s.unannounced {
+	if s.due() || overdue || idle && s.unannounced {
 		if err := s.flush(ctx, idle); err != nil {
 			return err
 		}
@@ -130,6 +165,12 @@ func (s *stream) handle(ctx context.Context, message pgproto3.BackendMessage) er
 		return s.handleData(ctx, message.Data)
 	case *pgproto3.ErrorResponse:
 		return fmt.Errorf("reading slot %s: %w", s.settings.Slot.Name, pgconn.ErrorResponseToPgError(message))
+	case *pgproto3.NoticeResponse:
+		// From PostgreSQL 18 on, this is all that tells of changes that were skipped for want of their publication.
+		if message.Code == codeWrongState && message.Routine == "LoadPublications" {
+			return s.historyLost("publication %s did not exist for a time after %s, so the changes made then are lost", s.server.Publication, s.at.commit)
+		}
+		return nil
 	case *pgproto3.CopyDone, *pgproto3.CommandComplete:
 		return fault.Transient.Errorf("PostgreSQL ended the stream, as it does when it shuts down")
 	default:

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/rowtide/rowtide/internal/fault"
@@ -21,36 +22,43 @@ var errTablesChanged = errors.New("the captured tables have changed")
 
 // watcher looks, beside the stream and on a connection of its own, for what the log does not show.
 type watcher struct {
+	source *Source
+	// start is the stream's first position, and tables is where it takes a newer list of tables from.
+	start  position
+	tables *atomic.Pointer[tableSet]
+
 	*session
+	// fingerprint is the catalog's at the last review that left nothing open.
 	fingerprint string
-	// published holds the captured tables that the publication sent at the last look.
-	published map[uint32]bool
+	// writing holds the ids of the transactions that were writing at the last look.
+	writing []int64
 }
 
-// watch runs until it finds a reason to end the stream. It also runs the heartbeat query.
-func (s *session) watch(ctx context.Context) error {
-	own, err := s.connect(ctx)
-	if err != nil {
+// run returns when it finds a reason to end the stream. It also runs the heartbeat query.
+func (w *watcher) run(ctx context.Context) (err error) {
+	if w.session, err = w.source.connect(ctx); err != nil {
 		return err
 	}
-	defer own.close()
-	own.at = position{commit: 1} // Any stored position: the connector is established.
-	w := &watcher{session: own}
-
-	looks := time.NewTicker(watchInterval)
-	defer looks.Stop()
-	var beats <-chan time.Time
-	if s.settings.HeartbeatQuery != "" && s.settings.HeartbeatInterval > 0 {
-		beats = time.Tick(s.settings.HeartbeatInterval)
+	defer w.close()
+	w.at = w.start
+	if w.known, err = w.at.tables.versions(); err != nil {
+		return err
 	}
-	for err = w.look(ctx); err == nil; {
+
+	looks := time.Tick(watchInterval)
+	var beats <-chan time.Time
+	if w.settings.HeartbeatQuery != "" {
+		beats = time.Tick(w.settings.HeartbeatInterval)
+	}
+	// A table that is locked can keep the catalog from being read, and that is no reason to stop the others.
+	for err = w.look(ctx); err == nil || hasCode(err, codeLockTimeout); {
 		select {
 		case <-ctx.Done():
 			return ctx.Err()
-		case <-looks.C:
+		case <-looks:
 			err = w.look(ctx)
 		case <-beats:
-			if _, err = w.conn.Exec(ctx, s.settings.HeartbeatQuery); err != nil {
+			if _, err = w.conn.Exec(ctx, w.settings.HeartbeatQuery); err != nil {
 				err = fmt.Errorf("running heartbeat.action.query: %w", err)
 			}
 		}
@@ -59,7 +67,7 @@ func (s *session) watch(ctx context.Context) error {
 }
 
 func (w *watcher) look(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(ctx, catalogTimeout)
+	ctx, cancel := context.WithTimeout(ctx, catalogTimeout+w.settings.Snapshot.LockTimeout)
 	defer cancel()
 	slot, err := w.findSlot(ctx)
 	if err != nil {
@@ -69,45 +77,63 @@ func (w *watcher) look(ctx context.Context) error {
 		return fault.Transient.Errorf("the server has dropped the connection that reads slot %s", w.settings.Slot.Name)
 	}
 
-	// Any DDL or grant that matters here writes a new version of one of these rows.
-	var fingerprint string
+	// Any DDL that matters here writes a new version of one of these rows.
+	var (
+		fingerprint string
+		writing     []int64
+	)
 	err = w.conn.QueryRow(ctx, `
 		SELECT concat_ws(' ',
 		    (SELECT sum(xmin::text::bigint) FROM pg_class WHERE relkind IN ('r', 'p', 'i') AND relpersistence <> 't'),
 		    (SELECT sum(xmin::text::bigint) FROM pg_namespace WHERE nspname !~ '^pg_'),
+		    (SELECT sum(xmin::text::bigint) FROM pg_attribute WHERE $1 AND attrelid >= 16384 AND attnum > 0),
 		    (SELECT sum(xmin::text::bigint) FROM pg_publication),
-		    (SELECT sum(xmin::text::bigint) FROM pg_publication_rel))`).Scan(&fingerprint)
+		    (SELECT sum(xmin::text::bigint) FROM pg_publication_rel),
+		    `+w.server.since(sinceRowFilters, "(SELECT sum(xmin::text::bigint) FROM pg_publication_namespace)", "0")+`),
+		    ARRAY(SELECT backend_xid::text::bigint FROM pg_stat_activity WHERE backend_xid IS NOT NULL)`,
+		w.settings.Replica).Scan(&fingerprint, &writing)
+	quiet := !slices.ContainsFunc(writing, func(xid int64) bool { return slices.Contains(w.writing, xid) })
+	w.writing = writing
 	if err != nil || fingerprint == w.fingerprint {
 		return err
 	}
-	w.fingerprint = fingerprint
-
-	review, err := w.review(ctx, slot)
-	if err != nil {
-		return err
+	settled, err := w.examine(ctx, slot, quiet)
+	if settled {
+		w.fingerprint = fingerprint
 	}
-	if err := w.checkCoverage(review.survey); err != nil {
-		return err
-	}
-	if len(review.blockers) > 0 || len(review.statements) > 0 {
-		return errTablesChanged
-	}
-	w.setFindings(review.notices())
-	return nil
+	return err
 }
 
-// checkCoverage stops the connector if somebody took a captured table out of the publication.
-func (w *watcher) checkCoverage(found survey) error {
-	wanted := found.wanted()
-	dropped := slices.IndexFunc(wanted, func(t *table) bool { return w.published[t.OID] && !found.sends(t) })
-	if dropped >= 0 && w.settings.Publication.Mode != PublishNoTables {
-		return fault.HistoryLost.Errorf("table %s was removed from publication %s, so its changes since then are lost. Restart the "+
-			"connector to publish and copy it again, or leave it out of table.include.list", wanted[dropped], w.server.Publication)
+// examine reviews the database. Quiet says that no transaction has been writing since the last look.
+func (w *watcher) examine(ctx context.Context, slot *slot, quiet bool) (settled bool, err error) {
+	if w.server, err = inspectServer(ctx, w.conn, w.settings.Publication.Name); err != nil {
+		return false, err
 	}
-	w.published = map[uint32]bool{}
-	for _, table := range wanted {
-		// A partition leaves the publication by being detached, which loses nothing that a copy cannot restore.
-		w.published[table.OID] = found.sends(table) && table.parent == nil
+	review, err := w.review(ctx, slot, true)
+	if err != nil {
+		return false, err
 	}
-	return nil
+	found, err := w.findDrift(ctx)
+	if err != nil {
+		return false, err
+	}
+	copying := len(found.stale) > 0 || len(review.joining) > 0 && w.settings.Snapshot.Mode != SnapshotNoData
+	switch {
+	case len(review.blockers) > 0 || w.findUnpublished(review.survey) != "":
+		return false, errTablesChanged
+	case copying && !quiet:
+		// The copy's slot would wait for such a transaction, and every table's changes with it.
+		w.setFindings(append(review.notices(), "a table waits to be copied, because of "+runningTransactions))
+		return false, nil
+	case copying || len(review.statements) > 0 || len(found.altered) > 0:
+		return false, errTablesChanged
+	}
+	w.setFindings(review.notices())
+	if !w.settings.Replica {
+		w.noteJoined(found)
+		w.remember(found.current)
+		w.tables.Store(new(w.at.tables))
+	}
+	// What mends an omission may be a grant to the role or a free slot, which the fingerprint does not see.
+	return len(review.omissions) == 0, nil
 }

@@ -43,8 +43,9 @@ type Message struct {
 	OldKind byte
 	Tables  []uint32 // Of a Truncate.
 
-	Schema  []byte // Of a Relation.
-	Name    []byte // A Relation's or an Origin's name, or a Logical's prefix.
+	TypeOID uint32 // Of a Type.
+	Schema  []byte // Of a Relation or a Type.
+	Name    []byte // The name of a Relation, a Type or an Origin, or a Logical's prefix.
 	Columns []Column
 	// Identity is a Relation's pg_class.relreplident.
 	Identity byte
@@ -94,8 +95,7 @@ func (m *Message) Parse(data []byte) error {
 	case Relation:
 		m.relation(&r)
 	case Type:
-		r.take(4)
-		m.Schema, m.Name = r.text(), r.text()
+		m.TypeOID, m.Schema, m.Name = r.uint32(), r.text(), r.text()
 	case Insert, Update, Delete:
 		m.row(&r)
 	case Truncate:

@@ -38,5 +38,4 @@ type Attribute struct {
 	Modifier int32 // atttypmod
 	NotNull  bool
 	Default  string // As pg_get_expr spells it, or "".
-	Identity bool   // GENERATED ... AS IDENTITY
 }

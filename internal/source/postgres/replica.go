@@ -1,0 +1,135 @@
+package postgres
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/rowtide/rowtide/internal/change"
+)
+
+// settle makes the position list the tables as they are now. A replica is first told of the structures that have
+// changed, once it has every row that came before.
+func (s *session) settle(ctx context.Context) error {
+	found, err := s.findDrift(ctx)
+	switch {
+	case err != nil:
+		return err
+	case len(found.stale) > 0:
+		return errTablesChanged
+	case len(found.altered) == 0:
+		s.remember(found.current)
+		return nil
+	}
+	described, err := s.describeTables(ctx, found.survey, found.altered)
+	if err != nil {
+		return err
+	}
+	end, err := s.endOfLog(ctx)
+	if err != nil {
+		return err
+	}
+	if again, err := s.readVersions(ctx, found.survey.delivered()); err != nil || !maps.Equal(again, found.current) {
+		return cmp.Or(err, errTablesChanged)
+	}
+	if err := s.streamTo(ctx, end); err != nil {
+		return err
+	}
+	s.remember(found.current)
+	batch := notices(described, nil)
+	batch.Checkpoint, batch.Urgent = s.at.checkpoint(), true
+	return s.out.Send(ctx, batch)
+}
+
+// notices describes first, because a table that is copied may have taken the name of one that was renamed.
+func notices(described, copied []*change.Table) *change.Batch {
+	batch := change.NewBatch()
+	for _, table := range described {
+		batch.Changes = append(batch.Changes, change.Change{Op: change.Describe, Table: table})
+	}
+	for _, table := range copied {
+		batch.Changes = append(batch.Changes, change.Change{Op: change.Copy, Table: table})
+	}
+	return batch
+}
+
+func (s *session) describeTables(ctx context.Context, found survey, tables []*table) ([]*change.Table, error) {
+	structures, err := s.readStructures(ctx, oidsOf(tables)...)
+	if err != nil {
+		return nil, err
+	}
+	described := make([]*change.Table, len(tables))
+	for i, table := range tables {
+		relation, err := s.newRelation(ctx, table.Schema, table.Name, s.publishedPart(found, table, structures[table.OID]))
+		if err != nil {
+			return nil, err
+		}
+		described[i] = relation.table
+	}
+	return described, nil
+}
+
+// Tables returns the tables that would be delivered, as they are now.
+func (s *Source) Tables(ctx context.Context) (tables []*change.Table, err error) {
+	err = s.withSession(ctx, func(s *session) error {
+		found, err := s.survey(ctx, s.conn)
+		if err == nil {
+			tables, err = s.describeTables(ctx, found, found.wanted())
+		}
+		return err
+	})
+	return tables, err
+}
+
+// followsRows reports whether a replica should be sent the rows of a table that the stream has described. It ends
+// the session if the table has to be copied first.
+func (d *decoder) followsRows(ctx context.Context, oid uint32) (bool, error) {
+	if !d.settings.Replica {
+		return true, nil
+	}
+	old, known := d.known[oid]
+	if slices.Contains(d.stale, oid) || known && d.until != 0 {
+		return known, nil // The copy of a table that is new to the replica will hold these rows.
+	}
+	if known {
+		current, err := d.readVersions(ctx, []*table{{OID: oid}})
+		if err != nil || !current[oid].rewrittenSince(old) {
+			return true, err
+		}
+	}
+	found, err := d.findDrift(ctx)
+	if err == nil && slices.Contains(oidsOf(found.stale), oid) {
+		err = errTablesChanged
+	}
+	return true, err
+}
+
+// declareTypes spells each column's type, with a domain replaced by what it stands on, so that a replica can have
+// the same.
+func (s *session) declareTypes(ctx context.Context, described *relation, shape structure) error {
+	types, modifiers := make([]uint32, len(described.fields)), make([]int32, len(described.fields))
+	for i, field := range described.fields {
+		types[i], modifiers[i] = shape.columns[field.index].TypeOID, shape.columns[field.index].Modifier
+	}
+	rows, _ := s.conn.Query(ctx, `
+		WITH RECURSIVE step (place, depth, type, modifier, suffix) AS (
+		    SELECT place, 0, type, modifier, '' FROM unnest($1::oid[], $2::int[]) WITH ORDINALITY given (type, modifier, place)
+		    UNION ALL
+		    SELECT place, depth + 1, CASE WHEN typtype = 'd' THEN typbasetype ELSE typelem END,
+		           CASE WHEN typtype = 'd' THEN typtypmod ELSE modifier END, CASE WHEN typtype = 'd' THEN suffix ELSE '[]' END
+		    FROM step JOIN pg_type ON oid = type WHERE typtype = 'd' OR typinput = 'array_in'::regproc)
+		SELECT DISTINCT ON (place) CASE WHEN EXISTS (SELECT FROM pg_type WHERE oid = type) THEN format_type(type, modifier) || suffix ELSE '' END
+		FROM step ORDER BY place, depth DESC`, types, modifiers)
+	spellings, err := pgx.CollectRows(rows, pgx.RowTo[string])
+	if err != nil {
+		return fmt.Errorf("reading the types of table %s: %w", described.table, err)
+	}
+	for i, spelling := range spellings {
+		described.table.Columns[i].Declared.SQL = spelling
+	}
+	return nil
+}
