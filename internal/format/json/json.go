@@ -1,4 +1,4 @@
-// Package json writes what Kafka Connect's JsonConverter writes, byte for byte.
+// Package json writes what Kafka Connect's JsonConverter writes, byte for byte, and reads it back.
 package json
 
 import (
