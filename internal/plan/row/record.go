@@ -14,7 +14,7 @@ import (
 type genre uint8
 
 const (
-	envelope  genre = iota // A change event.
+	enveloped genre = iota // A change event.
 	flattened              // A row by itself.
 	tombstone              // A key with no value.
 	metadata               // A heartbeat, or news of a transaction or of a schema change.
@@ -59,7 +59,7 @@ func (s *Settings) recognise(shape plan.Shape) (record, error) {
 	case !isStruct(value):
 		return r, fault.BadRecord.Errorf("the value is neither a change event nor a row, since it has no fields; " +
 			"check that value.converter suits the topic")
-	case isEnvelope(value):
+	case s.isEnvelope(value):
 		r.code = field(value, "op").Expr
 		r.before, r.after, r.source = field(value, "before"), field(value, "after"), field(value, "source")
 	case isMetadata(value):
@@ -74,26 +74,21 @@ func (s *Settings) recognise(shape plan.Shape) (record, error) {
 }
 
 // isEnvelope tells an event from a row that happens to have a column named op.
-func isEnvelope(value plan.Node) bool {
-	if op := field(value, "op"); op.Schema == nil || op.Schema.Type != plan.String {
+func (s *Settings) isEnvelope(value plan.Node) bool {
+	switch op := field(value, "op"); {
+	case op.Schema == nil || op.Schema.Type != plan.String || strings.HasSuffix(value.Schema.Name, ".Value"):
 		return false
-	}
-	if strings.HasSuffix(value.Schema.Name, ".Envelope") {
+	case s.EnvelopesOnly || strings.HasSuffix(value.Schema.Name, ".Envelope"):
 		return true
 	}
-	if strings.HasSuffix(value.Schema.Name, ".Value") {
-		return false
-	}
-	for _, name := range [...]string{"before", "after", "source"} {
-		if part := field(value, name).Schema; part != nil && part.Type == plan.Struct && !isLogical(part) {
-			return true
-		}
-	}
-	return has(value, "before", "after") && isNull(field(value, "before")) && isNull(field(value, "after"))
+	isImage := func(part plan.Node) bool { return part.Schema != nil && (isNull(part) || isStruct(part)) }
+	return isImage(field(value, "before")) || isImage(field(value, "after")) || isStruct(field(value, "source"))
 }
 
 // isLogical reports whether a schema is that of one column's values, such as a decimal's.
-func isLogical(schema *plan.Schema) bool { return strings.HasPrefix(schema.Name, "io.debezium.data.") }
+func isLogical(schema *plan.Schema) bool {
+	return strings.HasPrefix(schema.Name, "io.debezium.data.") || strings.HasPrefix(schema.Name, "io.debezium.time.")
+}
 
 func isMetadata(value plan.Node) bool {
 	for _, known := range metadataRecords {

@@ -84,7 +84,7 @@ func indexOf(fields []plan.Member, name string) int {
 // placeholder returns none for a row that is new, in which the same text can only be data.
 func (r record) placeholder(op change.Op) []byte {
 	_, keyChanged := r.oldKey()
-	if r.genre == envelope && (op == change.Read || op == change.Create && !keyChanged) {
+	if r.genre == enveloped && (op == change.Read || op == change.Create && !keyChanged) {
 		return nil
 	}
 	return r.Placeholder
