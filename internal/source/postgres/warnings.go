@@ -37,6 +37,6 @@ func (s *Source) noteEvent(event string) {
 	s.log.Warn(event)
 	s.warnings.mutex.Lock()
 	defer s.warnings.mutex.Unlock()
-	events := append(s.warnings.events, event)
-	s.warnings.events = events[max(len(events)-rememberedEvents, 0):]
+	surplus := max(len(s.warnings.events)+1-rememberedEvents, 0)
+	s.warnings.events = append(slices.Delete(s.warnings.events, 0, surplus), event)
 }
