@@ -41,7 +41,7 @@ func (d Dialect) Text(text string) string {
 	case d == PostgreSQL:
 		return "E" + strings.ReplaceAll(quoted, `\`, `\\`)
 	default:
-		return "_utf8mb4 " + d.Bytes([]byte(text))
+		return "(CONVERT(" + d.Bytes([]byte(text)) + " USING utf8mb4))"
 	}
 }
 

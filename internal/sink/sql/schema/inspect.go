@@ -68,6 +68,9 @@ func (c *Catalog) locate(ctx context.Context, name tableName) (*table, error) {
 	if err != nil {
 		return nil, fmt.Errorf("look for table %s: %w", c.Dialect.qualify(name), err)
 	}
+	if len(rows) == 0 {
+		return &table{name: name}, nil
+	}
 	return &table{name: tableName{rows[0][0], rows[0][1]}, exists: rows[0][2] != ""}, nil
 }
 

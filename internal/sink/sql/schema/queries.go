@@ -2,7 +2,7 @@ package schema
 
 // queries read a database's own catalog. Each takes a schema and a table's name.
 type queries struct {
-	// locate gives one row: the schema, the name, and any text if the table exists.
+	// locate gives the schema, the name, and any text if the table exists. If it does not, there may be no row.
 	locate string
 	// columns gives each column's name, type, type without domains, traits, default, collation, character set, and
 	// enum labels in JSON.
@@ -76,10 +76,7 @@ const (
 
 var mySQLQueries = queries{
 	locate: `
-		SELECT coalesce(nullif(max(home), database()), ''), coalesce(max(table_name), max(wanted)), coalesce(max(table_type), '')
-		FROM (SELECT ` + mySQLSchema + ` AS home, ? AS wanted) given
-		LEFT JOIN information_schema.tables ON table_schema = home AND
-			if(@@lower_case_table_names, lower(table_name) = lower(wanted), cast(table_name AS binary) = cast(wanted AS binary))`,
+		SELECT coalesce(nullif(table_schema, database()), ''), table_name, 'exists' FROM information_schema.tables WHERE ` + mySQLTable,
 	// MariaDB shows the lack of a default as the word NULL.
 	columns: `
 		SELECT column_name, column_type, column_type,
@@ -104,8 +101,7 @@ var mySQLQueries = queries{
 // SQLite has no schemas, so the first argument is always empty.
 var sqliteQueries = queries{
 	locate: `
-		SELECT ?1, coalesce(max(name), ?2), coalesce(max(type), '')
-		FROM sqlite_schema WHERE type IN ('table', 'view') AND name = ?2 COLLATE NOCASE`,
+		SELECT ?1, name, type FROM sqlite_schema WHERE type IN ('table', 'view') AND name = ?2 COLLATE NOCASE`,
 	columns: `
 		SELECT name, type, type,
 			concat_ws(' ',

@@ -34,7 +34,7 @@ func (p *planner) planSink(ctx context.Context) error {
 	if !found.exists {
 		return p.createAsDebezium(ctx)
 	}
-	if !p.UpdateOnly && !p.Table.Partial {
+	if !p.UpdateOnly && (!p.Table.Partial || p.Op != change.Update) {
 		if err := p.refuseUnfed(found); err != nil {
 			return err
 		}
