@@ -20,6 +20,9 @@ func PrefixResource(prefix string) Resource {
 	return TopicResource(prefix) + " --resource-pattern-type prefixed"
 }
 
+// GroupResource is one consumer group.
+func GroupResource(name string) Resource { return Resource("--group " + shellWord(name)) }
+
 // TransactionalIDResource is one transactional id.
 func TransactionalIDResource(id string) Resource {
 	return Resource("--transactional-id " + shellWord(id))

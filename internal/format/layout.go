@@ -3,10 +3,8 @@ package format
 import (
 	"github.com/rowtide/rowtide/internal/change"
 	"github.com/rowtide/rowtide/internal/plan"
+	"github.com/rowtide/rowtide/internal/plan/column"
 )
-
-// UnknownName names the schema of a field about which nothing is known, because it has only ever been null.
-const UnknownName = "rowtide.Unknown"
 
 // Layout says how the values of a schema lie in cells, which is the same whatever the format:
 //
@@ -50,7 +48,7 @@ func expression(schema *plan.Schema, cell func(int) plan.Expr, index int) plan.E
 
 func present(schema *plan.Schema, cell func(int) plan.Expr, index int) plan.Expr {
 	switch {
-	case schema.Name == UnknownName:
+	case schema.Name == column.UnknownName:
 		return plan.Null
 	case schema.Type == plan.Array:
 		return plan.Each{Of: cell(index), Value: item(schema.Items)}

@@ -7,6 +7,7 @@ import (
 	"github.com/rowtide/rowtide/internal/change"
 	"github.com/rowtide/rowtide/internal/format"
 	"github.com/rowtide/rowtide/internal/plan"
+	"github.com/rowtide/rowtide/internal/plan/column"
 )
 
 // kind is all that JSON with no schema says about a value's type.
@@ -23,7 +24,7 @@ const (
 )
 
 var inferredSchemas = [...]*plan.Schema{
-	nullKind:    {Type: plan.String, Optional: true, Name: format.UnknownName},
+	nullKind:    {Type: plan.String, Optional: true, Name: column.UnknownName},
 	booleanKind: plan.Optional(plan.Boolean),
 	integerKind: plan.Optional(plan.Int64),
 	numberKind: {Type: plan.Struct, Optional: true, Name: "io.debezium.data.VariableScaleDecimal", Version: 1, Fields: []plan.Field{

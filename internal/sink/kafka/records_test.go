@@ -9,6 +9,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/rowtide/rowtide/internal/broker"
 	"github.com/rowtide/rowtide/internal/change"
 	"github.com/rowtide/rowtide/internal/fault"
 	"github.com/rowtide/rowtide/internal/pattern"
@@ -129,9 +130,16 @@ func TestTruncateGoesOnceToEveryPartition(t *testing.T) {
 			servers.Must(t, writer.Write(t.Context(), &change.Batch{Changes: []change.Change{{Table: notes, Op: change.Truncate}}}))
 			f.commit(writer, `{}`)
 			f.expect(f.topic, slices.Repeat([]string{key + "=truncate"}, 3)...)
+			marks := map[broker.TruncateMark]int{}
 			for i, record := range f.records(f.topic) {
 				if int(record.Partition) != i {
 					t.Errorf("copy %d is in partition %d", i, record.Partition)
+				}
+				marks[broker.ParseTruncateMark(record.Headers[0].Value)]++
+			}
+			for mark, copies := range marks {
+				if mark.Partitions != 3 || copies != 3 {
+					t.Errorf("%d copies have the mark %q", copies, mark)
 				}
 			}
 		})

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -129,7 +130,8 @@ func (w *writer) emit(to *topic, partition int32, encoder *encoder, env *plan.En
 	return w.sendWithinLimits(to, slab, &record)
 }
 
-// broadcast sends a copy of a record to every partition.
+// broadcast sends a copy of a record to every partition, marked so that a reader can line the copies up. A single
+// copy needs no mark, and stays as Debezium writes it.
 func (w *writer) broadcast(to *topic, encoder *encoder, env *plan.Env) error {
 	layout, err := broker.Describe(w.producer.alive, w.control, to.name)
 	if err != nil {
@@ -145,6 +147,10 @@ func (w *writer) broadcast(to *topic, encoder *encoder, env *plan.Env) error {
 		if copies.key, err = compilePart(w.sink.settings.Key, broadcastKey(env.Change.Table)); err != nil {
 			return fmt.Errorf("key: %w", err)
 		}
+	}
+	if to.partitions > 1 {
+		mark := broker.NewTruncateMark(to.partitions).String()
+		copies.headers = append(slices.Clip(copies.headers), kgo.RecordHeader{Key: broker.TruncateHeader, Value: []byte(mark)})
 	}
 	for partition := range int32(to.partitions) {
 		if err := w.emit(to, partition, &copies, env); err != nil {

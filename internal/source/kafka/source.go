@@ -1,66 +1,87 @@
 // Package kafka reads changes from Kafka topics, as a Kafka Connect sink task does.
+//
+// Each record becomes one change, whose cells are its key, value and headers as the formats lay them out. The planner
+// gives a shape with the record's own schemas over those cells, so a sink treats it like an event that comes straight
+// from a database.
+//
+// Nothing is lost or repeated because a checkpoint moves only with the batch that holds the records before it, and
+// the sink stores the two together. A record is passed over only once it is in the dead-letter topic. The consumer
+// group is never joined: its offsets are a starting point and a copy for monitors, and the sink fences stale writers.
+//
+// Reading goes in rounds. During one, each worker fetches and decodes partitions of its own, and all that the workers
+// share is the ledger. Whatever concerns more than one partition, such as a new topic or a truncate, ends the round and
+// is settled while no worker runs.
 package kafka
 
 import (
-	"context"
-	"encoding/json"
+	"cmp"
+	"log/slog"
+	"sync"
 
-	"github.com/rowtide/rowtide/internal/change"
-	"github.com/rowtide/rowtide/internal/fault"
-	"github.com/rowtide/rowtide/internal/plan"
-	"github.com/rowtide/rowtide/internal/sink"
-	"github.com/rowtide/rowtide/internal/source"
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/rowtide/rowtide/internal/broker"
 )
 
 // Source implements source.Source.
-type Source struct{}
+type Source struct {
+	settings Settings
+	// control serves every request but the workers' fetches and dead letters.
+	control   lazyClient
+	shapes    shapes
+	committer committer
+	letters   deadLetters
+	warnings  warnings
+}
 
 // New returns a source. It connects to nothing. Call Close once the pipeline has stopped.
-func New(settings Settings) *Source { return &Source{} }
-
-// Planner describes the records that Read sends.
-func (s *Source) Planner() plan.Planner { panic("unwritten") }
-
-// DeadLetters takes the records that a sink rejects. It is nil unless errors are tolerated.
-func (s *Source) DeadLetters() sink.DeadLetters { panic("unwritten") }
-
-// Check implements source.Source.
-func (s *Source) Check(ctx context.Context) (fault.Problems, error) { panic("unwritten") }
-
-// Read implements source.Source.
-func (s *Source) Read(ctx context.Context, after change.Checkpoint, out source.Output) error {
-	panic("unwritten")
+func New(settings Settings) *Source {
+	settings.Log = cmp.Or(settings.Log, slog.New(slog.DiscardHandler))
+	settings.Tasks = max(settings.Tasks, 1)
+	if settings.TopicUsed == nil {
+		settings.TopicUsed = func(string) {}
+	}
+	if settings.Producer == nil {
+		settings.Producer = settings.Client
+	}
+	if settings.Admin == nil {
+		settings.Admin = settings.Client
+	}
+	s := &Source{settings: settings}
+	s.control.properties = settings.Client
+	s.letters.producer.properties = settings.Producer
+	s.warnings.log = settings.Log
+	return s
 }
 
-// Acknowledge implements source.Source.
-func (s *Source) Acknowledge(change.Checkpoint) {}
-
-// Warnings implements source.Source.
-func (s *Source) Warnings() []string { return nil }
-
-// Close lets the last commit to the group finish, and disconnects.
-func (s *Source) Close() {}
-
-// Offset is one partition's position, as Kafka Connect's REST API gives it.
-type Offset struct {
-	// Partition is {"kafka_topic": ..., "kafka_partition": ...}.
-	Partition json.RawMessage `json:"partition"`
-	// Offset is {"kafka_offset": ...}. In a request, null forgets the partition's position.
-	Offset json.RawMessage `json:"offset"`
+// Close lets the last commit to the group finish, and disconnects. The source connects again if it is used again.
+func (s *Source) Close() {
+	s.committer.finish()
+	s.control.close()
+	s.letters.producer.close()
 }
 
-// Validate says what is wrong with an offset in a request.
-func (o Offset) Validate() error { panic("unwritten") }
-
-// Offsets returns where reading would resume: the stored checkpoint's offsets, and the group's where it has none.
-func (s *Source) Offsets(ctx context.Context, stored change.Checkpoint) ([]Offset, error) {
-	panic("unwritten")
+// lazyClient connects when it is first needed. It outlives Read, since acknowledgements and rejected records do.
+type lazyClient struct {
+	properties broker.Properties
+	mutex      sync.Mutex
+	client     *kgo.Client
 }
 
-// Alter changes offsets in the group, and returns the checkpoint that the sink must store in place of the one given.
-func (s *Source) Alter(ctx context.Context, stored change.Checkpoint, offsets []Offset) (change.Checkpoint, error) {
-	panic("unwritten")
+func (l *lazyClient) get(options ...kgo.Opt) (client *kgo.Client, err error) {
+	l.mutex.Lock()
+	defer l.mutex.Unlock()
+	if l.client == nil {
+		l.client, err = l.properties.Connect(options...)
+	}
+	return l.client, err
 }
 
-// Reset deletes the group. The sink must forget its checkpoint too.
-func (s *Source) Reset(ctx context.Context) error { panic("unwritten") }
+func (l *lazyClient) close() {
+	l.mutex.Lock()
+	defer l.mutex.Unlock()
+	if l.client != nil {
+		l.client.Close()
+		l.client = nil
+	}
+}

@@ -1,0 +1,86 @@
+package kafka
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/rowtide/rowtide/internal/change"
+	"github.com/rowtide/rowtide/internal/fault"
+	"github.com/rowtide/rowtide/internal/format"
+	"github.com/rowtide/rowtide/internal/plan"
+	"github.com/rowtide/rowtide/internal/plan/column"
+)
+
+var opCodes = [...]string{change.Read: "r", change.Create: "c", change.Update: "u", change.Delete: "d", change.Truncate: "t"}
+
+// envelope locates the fields of a Debezium event that decide its variant.
+type envelope struct{ op, before, after field }
+
+// field is one of an envelope's. The zero field is one that it lacks.
+type field struct {
+	schema      *plan.Schema
+	index, cell int
+}
+
+// envelopeOf returns nil for any other value, such as a flattened row whose columns happen to have these names.
+func envelopeOf(schema *plan.Schema) *envelope {
+	fields, cell := map[string]field{}, 1
+	for index, each := range schema.Fields {
+		fields[each.Name] = field{each.Schema, index, cell}
+		cell += format.Width(each.Schema)
+	}
+	e := &envelope{op: fields["op"], before: fields["before"], after: fields["after"]}
+	if e.op.schema == nil || e.op.schema.Type != plan.String || e.before.schema == nil && e.after.schema == nil {
+		return nil
+	}
+	if strings.HasSuffix(schema.Name, "Envelope") || fields["source"].mayBeRow() && fields["source"].schema != nil ||
+		e.before.mayBeRow() && e.after.mayBeRow() {
+		return e
+	}
+	return nil
+}
+
+func (f field) mayBeRow() bool {
+	return f.schema == nil || f.schema.Name == column.UnknownName ||
+		f.schema.Type == plan.Struct && !strings.HasPrefix(f.schema.Name, "io.debezium.data.")
+}
+
+func (f field) present(cells []change.Value) bool {
+	return f.schema != nil && cells[f.cell].State == change.Present
+}
+
+func (e *envelope) operation(cells []change.Value) (op change.Op, hasBefore bool, err error) {
+	code := cells[e.op.cell].Bytes()
+	index := slices.IndexFunc(opCodes[:], func(known string) bool { return known == string(code) })
+	if index < 0 {
+		return 0, false, fault.BadRecord.Errorf("its op is %.20q, and none of c, r, u, d and t", code)
+	}
+	if op = change.Op(index); hasAfter(op) && !e.after.present(cells) {
+		return 0, false, fault.BadRecord.Errorf("its op is %q, but it has no row in after", code)
+	}
+	return op, e.before.present(cells), nil
+}
+
+func hasAfter(op change.Op) bool { return op != change.Delete && op != change.Truncate }
+
+// specialize turns what the variant says about an envelope into constants.
+func (e *envelope) specialize(value plan.Node, variant plan.Variant) plan.Node {
+	record, _ := value.Expr.(plan.Record)
+	record = slices.Clone(record)
+	record[e.op.index] = plan.Text(opCodes[variant.Op])
+	e.before.settle(record, variant.HasBefore)
+	e.after.settle(record, hasAfter(variant.Op))
+	return plan.Node{Schema: value.Schema, Expr: record}
+}
+
+func (f field) settle(record plan.Record, present bool) {
+	if f.schema == nil {
+		return
+	}
+	if choice, optional := record[f.index].(plan.Case); optional {
+		record[f.index] = choice.Present
+	}
+	if !present {
+		record[f.index] = plan.Null
+	}
+}

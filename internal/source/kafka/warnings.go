@@ -1,0 +1,49 @@
+package kafka
+
+import (
+	"log/slog"
+	"slices"
+	"sync"
+)
+
+// concern is something that there can be one warning about.
+type concern int
+
+const (
+	missingTopics concern = iota
+	failedCommit
+	skippedRecords
+	replayedPartition
+	numberOfConcerns
+)
+
+// warnings holds what the status shows beside the state.
+type warnings struct {
+	log      *slog.Logger
+	mutex    sync.Mutex
+	messages [numberOfConcerns]string
+}
+
+// Warnings implements source.Source.
+func (s *Source) Warnings() []string {
+	s.warnings.mutex.Lock()
+	messages := s.warnings.messages
+	s.warnings.mutex.Unlock()
+	return slices.DeleteFunc(messages[:], func(message string) bool { return message == "" })
+}
+
+// show replaces a warning, or with "" withdraws it. It reports whether that changed anything.
+func (w *warnings) show(about concern, message string) bool {
+	w.mutex.Lock()
+	defer w.mutex.Unlock()
+	changed := w.messages[about] != message
+	w.messages[about] = message
+	return changed
+}
+
+// announce also logs a warning that is new.
+func (w *warnings) announce(about concern, message string) {
+	if w.show(about, message) && message != "" {
+		w.log.Warn(message)
+	}
+}
