@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"math"
 	"slices"
 	"strings"
 
@@ -22,12 +21,14 @@ func (d Destination) toCompound(from change.Type) Func {
 		return [...]Func{
 			schema.PostgreSQL: spelling(from), schema.MySQL: toMySQLGeometry, schema.MariaDB: toMySQLGeometry, schema.SQLite: verbatim,
 		}[d.Dialect]
+	case d.Form() == Raw && from.Kind == change.Point && d.Dialect.IsMySQL():
+		return toMySQLPoint
 	case d.Dialect != schema.PostgreSQL:
 		return nil
 	case kind == change.Array && isList:
 		return arrayOf(d.element().From(*from.Element), d.Type.Element.Kind)
 	case kind == change.Vector && isList:
-		return vectorOf(Destination{Column: schema.Column{Type: change.Type{Kind: change.Float32}}}.From(*from.Element))
+		return vectorOf(d.element().From(*from.Element))
 	case kind == change.Map && isText(from.Kind):
 		return objectToHstore
 	case kind == from.Kind:
@@ -37,10 +38,9 @@ func (d Destination) toCompound(from change.Type) Func {
 	}
 }
 
-// element describes the items of a PostgreSQL array.
+// element describes the items of a PostgreSQL array or vector.
 func (d Destination) element() Destination {
 	d.Type, d.Base, d.SQL = *d.Type.Element, strings.TrimPrefix(d.Base, "_"), strings.TrimSuffix(d.SQL, "[]")
-	d.Min, d.Max, d.Fixed = math.MinInt64, math.MaxInt64, false // The server knows the range.
 	return d
 }
 

@@ -47,7 +47,7 @@ func (d Destination) choose(from change.Type) Func {
 	switch kind := d.Type.Kind; kind {
 	case change.Boolean:
 		return toBoolean(from)
-	case change.Int16, change.Int32, change.Int64:
+	case change.Int8, change.Int16, change.Int32, change.Int64:
 		return d.toInteger(from)
 	case change.Float32, change.Float64:
 		return d.toFloat(from)
@@ -66,7 +66,7 @@ func (d Destination) choose(from change.Type) Func {
 	case change.Interval:
 		return d.toInterval(from)
 	default:
-		if isText(kind) || d.Dialect == schema.SQLite && d.Form() == Text {
+		if isText(kind) {
 			return d.toText(from)
 		}
 		return d.toCompound(from)
@@ -88,7 +88,7 @@ const (
 // Form returns the form of the column's values.
 func (d Destination) Form() Form {
 	switch d.Type.Kind {
-	case change.Boolean, change.Int16, change.Int32, change.Int64:
+	case change.Boolean, change.Int8, change.Int16, change.Int32, change.Int64:
 		return Integer
 	case change.Float32, change.Float64:
 		return Real
@@ -106,7 +106,7 @@ func (d Destination) Form() Form {
 
 func isText(kind change.Kind) bool { return kind >= change.Text && kind <= change.Opaque }
 
-func isInteger(kind change.Kind) bool { return kind >= change.Int16 && kind <= change.Int64 }
+func isInteger(kind change.Kind) bool { return kind >= change.Int8 && kind <= change.Int64 }
 
 func isFloat(kind change.Kind) bool { return kind == change.Float32 || kind == change.Float64 }
 

@@ -9,7 +9,6 @@ import (
 	"strconv"
 
 	"github.com/rowtide/rowtide/internal/change"
-	"github.com/rowtide/rowtide/internal/sink/sql/schema"
 )
 
 var (
@@ -101,7 +100,12 @@ func isBit(text []byte) error {
 
 func (d Destination) toInteger(from change.Type) Func {
 	least, most := d.Min, d.Max
-	within := func(number int64) bool { return number >= least && (number < 0 || uint64(number) <= most) }
+	if d.Base == "year" {
+		least = 1901 // MySQL takes a small number for the last digits of a year.
+	}
+	within := func(number int64) bool {
+		return number == 0 || number >= least && (number < 0 || uint64(number) <= most)
+	}
 	if isInteger(from.Kind) {
 		return func(dst []byte, value change.Value) ([]byte, error) {
 			if !within(value.Number) {
@@ -123,7 +127,7 @@ func (d Destination) toInteger(from change.Type) Func {
 		switch {
 		case !whole:
 			return dst, errors.New("it is not a whole number")
-		case number.IsInt64() && within(number.Int64()), number.IsUint64() && number.Sign() > 0 && number.Uint64() <= most && least <= 0:
+		case number.IsInt64() && within(number.Int64()), number.IsUint64() && !number.IsInt64() && number.Uint64() <= most:
 			return number.Append(dst, 10), nil
 		default:
 			return dst, errRange
@@ -135,9 +139,6 @@ func (d Destination) toFloat(from change.Type) Func {
 	width, plain := widthOf(d.Type.Kind), plainNumber(from)
 	if plain == nil || from.Kind == change.Boolean {
 		return nil
-	}
-	if d.Dialect == schema.SQLite {
-		width = 64
 	}
 	// MySQL's float(7,2) rounds as a decimal does.
 	var digits, scale int
@@ -171,8 +172,6 @@ const moneyScale = 2
 func (d Destination) toDecimal(from change.Type) Func {
 	plain := plainNumber(from)
 	switch {
-	case d.Dialect == schema.SQLite:
-		return plain
 	case d.Type.Kind == change.Money && from.Kind == change.Money:
 		// Money is stored as a count of coins, wherever a locale puts the point.
 		return func(dst []byte, value change.Value) ([]byte, error) {

@@ -15,7 +15,7 @@ import (
 // spelling returns the text by which PostgreSQL knows a type's values. Every value has one.
 func spelling(of change.Type) Func {
 	switch kind := of.Kind; kind {
-	case change.Int16, change.Int32, change.Int64, change.Decimal, change.Money:
+	case change.Int8, change.Int16, change.Int32, change.Int64, change.Decimal, change.Money:
 		return plainNumber(of)
 	case change.Date, change.Timestamp, change.ZonedTimestamp:
 		return Destination{Column: schema.Column{Type: change.Type{Kind: kind, Scale: 6}}, Zone: time.UTC}.toMoment(of)

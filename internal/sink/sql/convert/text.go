@@ -6,38 +6,32 @@ import (
 	"errors"
 	"fmt"
 	"math/big"
+	"regexp"
 	"slices"
+	"strings"
 	"unicode/utf8"
 
 	"github.com/rowtide/rowtide/internal/change"
 	"github.com/rowtide/rowtide/internal/sink/sql/schema"
 )
 
-// longestName is the most bytes that PostgreSQL's type name keeps.
-const longestName = 63
-
 func (d Destination) toText(from change.Type) Func {
 	convert := spelling(from)
 	if d.Dialect == schema.SQLite {
+		if from.Kind == change.ZonedTimestamp {
+			d.Type = from
+			return d.toMoment(from) // SQLite's functions cannot read a zone without its minutes.
+		}
 		return convert
 	}
 	if d.Dialect == schema.PostgreSQL {
 		convert = convert.checked(hasNoNUL)
-		if d.Base == "name" {
-			d.MaxBytes = longestName
-		}
 	}
 	if d.Type.Length > 0 || d.MaxBytes > 0 {
 		convert = convert.checked(d.hasRoom)
 	}
-	if labels := d.Type.Labels; d.Dialect.IsMySQL() && d.Base == "enum" && len(labels) > 0 {
-		// MySQL would take a label in another letter case, or read digits as a label's place.
-		convert = convert.checked(func(text []byte) error {
-			if !slices.Contains(labels, string(text)) {
-				return errors.New("it is not one of the labels")
-			}
-			return nil
-		})
+	if d.Dialect.IsMySQL() && len(d.Type.Labels) > 0 {
+		convert = convert.checked(d.hasLabels)
 	}
 	if d.Fixed {
 		return withoutPadding(convert, from.Length, d.Type.Length)
@@ -52,7 +46,25 @@ func hasNoNUL(text []byte) error {
 	return nil
 }
 
+// hasLabels serves MySQL's enums and sets, which take a label in any letter case, and digits as a label's place.
+func (d Destination) hasLabels(text []byte) error {
+	labels := []string{string(text)}
+	if d.Base == "set" {
+		labels = strings.FieldsFunc(labels[0], func(character rune) bool { return character == ',' })
+	}
+	if slices.ContainsFunc(labels, func(label string) bool { return !slices.Contains(d.Type.Labels, label) }) {
+		return errors.New("it is not among the labels")
+	}
+	return nil
+}
+
+// octalByte is how PostgreSQL spells a "char" that is not ASCII.
+var octalByte = regexp.MustCompile(`^\\[0-3][0-7]{2}$`)
+
 func (d Destination) hasRoom(text []byte) error {
+	if d.MaxBytes == 1 && octalByte.Match(text) {
+		return nil
+	}
 	if d.MaxBytes > 0 && int64(len(text)) > d.MaxBytes {
 		return tooLong(len(text), int(d.MaxBytes), "bytes")
 	}
@@ -81,8 +93,6 @@ func withoutPadding(convert Func, widths ...int) Func {
 
 func (d Destination) toBinary(from change.Type) Func {
 	switch {
-	case d.Dialect == schema.SQLite && isText(from.Kind) && d.SQL == "":
-		return verbatim
 	case !slices.Contains([]change.Kind{change.Binary, change.Bits, change.Geometry, change.Geography}, from.Kind):
 		return nil // Text may be base64, hexadecimal or the data itself.
 	case d.Dialect == schema.PostgreSQL:
@@ -91,10 +101,8 @@ func (d Destination) toBinary(from change.Type) Func {
 		return verbatim
 	}
 	return Func(verbatim).checked(func(data []byte) error {
-		for _, limit := range []int{d.Type.Length, int(d.MaxBytes)} {
-			if limit > 0 && len(data) > limit {
-				return tooLong(len(data), limit, "bytes")
-			}
+		if d.Type.Length > 0 && len(data) > d.Type.Length {
+			return tooLong(len(data), d.Type.Length, "bytes")
 		}
 		if d.Fixed && len(data) < d.Type.Length {
 			return fmt.Errorf("it would be padded to %d bytes", d.Type.Length)
@@ -110,8 +118,6 @@ func (d Destination) toBits(from change.Type) Func {
 		return plainNumber(from)
 	case from.Kind != change.Bits:
 		return nil
-	case d.Dialect == schema.SQLite:
-		return spelling(from)
 	case d.Dialect.IsMySQL():
 		return func(dst []byte, value change.Value) ([]byte, error) {
 			number := new(big.Int).SetBytes(value.Bytes())
@@ -127,6 +133,11 @@ func (d Destination) toBits(from change.Type) Func {
 		}
 		return nil
 	})
+}
+
+func toMySQLPoint(dst []byte, point change.Value) ([]byte, error) {
+	const header = "\x01\x01\x00\x00\x00" // Of a point in well-known binary, little-endian.
+	return append(append(binary.LittleEndian.AppendUint32(dst, uint32(point.Number)), header...), point.Bytes()...), nil
 }
 
 // toMySQLGeometry moves the spatial reference from inside extended well-known binary to before it.
