@@ -19,7 +19,7 @@ func checkCommand() *cobra.Command {
 		RunE: func(command *cobra.Command, ends []string) error {
 			parsed, report := flags.parse(command, ends)
 			if parsed != nil {
-				report.Add(parsed.Check(command.Context())...)
+				report.Merge(parsed.Check(command.Context()))
 			}
 			if command.Context().Err() != nil {
 				return errInterrupted

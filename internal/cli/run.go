@@ -72,9 +72,11 @@ type foreground struct {
 func (f foreground) run(ctx context.Context) error {
 	// An established pipeline waits out an outage, and its ends check themselves as they start.
 	if !f.Established(ctx) {
-		if problems := f.Check(ctx); ctx.Err() != nil {
+		problems := f.Check(ctx).Problems
+		if ctx.Err() != nil {
 			return errInterrupted
-		} else if len(problems) > 0 {
+		}
+		if len(problems) > 0 {
 			return refusal(problems)
 		}
 	}

@@ -28,7 +28,9 @@ func (s *sqlSink) properties() config.Declarations { return s.settings.Propertie
 
 func (s *sqlSink) place() place { return placeAt(s.settings.Destination(), s.urlProperty) }
 
-func (s *sqlSink) traits() traits { return traits{holdsTables: true} }
+func (s *sqlSink) traits() traits {
+	return traits{holdsTables: true, skipsTruncates: !s.settings.AppliesTruncates()}
+}
 
 func (s *sqlSink) open(r run, from feed) destination {
 	settings := s.settings

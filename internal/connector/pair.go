@@ -75,7 +75,7 @@ func (r *pairReader) read() (err error) {
 		if *address, err = config.AllProviders().Resolve(*address, &r.report.Secrets); err != nil {
 			return err
 		}
-		*address = withPasswordFromEnvironment(*address)
+		*address = withLoginFromEnvironment(*address)
 	}
 	if schemeOf(r.Source.URL) == kafkaScheme {
 		return r.readFromKafka()

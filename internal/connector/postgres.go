@@ -5,8 +5,6 @@ import (
 	"fmt"
 	"net"
 	"net/url"
-	"os"
-	"os/user"
 	"regexp"
 	"strconv"
 	"strings"
@@ -77,7 +75,7 @@ func postgresValues(address *url.URL, parameters config.Values) config.Values {
 	password, _ := address.User.Password()
 	values := config.Values{
 		"database.hostname": cmp.Or(address.Host, "localhost"),
-		"database.user":     cmp.Or(address.User.Username(), os.Getenv("PGUSER"), accountName()),
+		"database.user":     address.User.Username(),
 		"database.password": password,
 		"database.dbname":   strings.TrimPrefix(address.Path, "/"),
 	}
@@ -90,12 +88,4 @@ func postgresValues(address *url.URL, parameters config.Values) config.Values {
 	prefix := notInTopicName.ReplaceAllString(values["database.dbname"], "_")
 	values["topic.prefix"] = cmp.Or(values["topic.prefix"], prefix, "postgres")
 	return values
-}
-
-func accountName() string {
-	account, err := user.Current()
-	if err != nil {
-		return ""
-	}
-	return account.Username
 }

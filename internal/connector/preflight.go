@@ -25,13 +25,13 @@ const (
 func (d *Defaults) Validate(ctx context.Context, values config.Values) config.Report {
 	connector, report := d.Parse(values)
 	if connector != nil {
-		report.Add(connector.Check(ctx)...)
+		report.Merge(connector.Check(ctx))
 	}
 	return report
 }
 
 // Check finds what would keep the connector from working, at both of its ends, and changes nothing.
-func (c *Connector) Check(ctx context.Context) fault.Problems {
+func (c *Connector) Check(ctx context.Context) config.Report {
 	ctx, cancel := context.WithTimeout(ctx, checkTimeout)
 	defer cancel()
 	task := c.idleTask()
@@ -46,9 +46,9 @@ func (c *Connector) Check(ctx context.Context) fault.Problems {
 		atSink = look(ctx, task.checkTables, c.sink.place())
 	}
 
-	report := config.Report{Secrets: c.secrets}
+	report := config.Report{Secrets: c.secrets, Warnings: task.Warnings()}
 	report.Add(slices.Concat(atSource, c.sinkPrefix.onProblems(atSink))...)
-	return report.Problems
+	return report
 }
 
 // Established reports whether the sink is known to hold a position of the connector's.

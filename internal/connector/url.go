@@ -1,10 +1,12 @@
 package connector
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"net/url"
 	"os"
+	"os/user"
 	"regexp"
 	"slices"
 	"strings"
@@ -19,6 +21,12 @@ type urlReader func(address *url.URL, parameters config.Values) config.Values
 
 var schemePattern = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9+]+:`) // A single letter is a drive.
 
+// spilledLogin matches a URL that would parse, but with a part of its password taken for a port, a database or an
+// option, which messages quote.
+var spilledLogin = regexp.MustCompile(`^[^/]*//[^/?#@]*:[^/?#@]*(?:/[^?]*@|[?#].*@)`)
+
+var errMalformedURL = errors.New("the URL is malformed; percent-encode any of / ? # @ % in its login and its parameters")
+
 // IsURL tells a URL from a file's path.
 func IsURL(text string) bool { return schemeOf(text) != "" || strings.HasPrefix(text, "${") }
 
@@ -28,6 +36,9 @@ func schemeOf(text string) string {
 
 // classOfURL finds the class for a URL's scheme. Its error quotes no more of the URL than that.
 func classOfURL(address string, wanted Type) (Class, error) {
+	if spilledLogin.MatchString(address) {
+		return Class{}, errMalformedURL
+	}
 	scheme := schemeOf(address)
 	var supported []string
 	for _, class := range classes {
@@ -49,16 +60,13 @@ func valuesOfURL(address string) (config.Values, error) {
 	if err != nil {
 		return nil, err
 	}
-	// A parser's error would quote the password, and so would a later one about what was mistaken for a path.
-	malformed := errors.New("the source's URL is malformed; percent-encode any of / ? # @ % in its login and its parameters")
 	parsed, err := url.Parse(address)
-	if err != nil || parsed.Opaque != "" || strings.Contains(address, "#") || strings.Contains(parsed.EscapedPath(), "@") ||
-		parsed.Path == "" && strings.Contains(parsed.RawQuery, "@") {
-		return nil, malformed
+	if err != nil || parsed.Opaque != "" || strings.Contains(address, "#") {
+		return nil, errMalformedURL // The parser's error would quote the password.
 	}
 	query, err := url.ParseQuery(strings.ReplaceAll(parsed.RawQuery, "+", "%2B")) // A regular expression needs its plus signs.
 	if err != nil {
-		return nil, malformed
+		return nil, errMalformedURL
 	}
 	parameters := config.Values{}
 	for name := range query {
@@ -69,18 +77,31 @@ func valuesOfURL(address string) (config.Values, error) {
 	return values, nil
 }
 
-// passwordVariables holds, by scheme, the variable that the database's own clients take a password from.
-var passwordVariables = map[string]string{
-	"postgres": "PGPASSWORD", "postgresql": "PGPASSWORD", "mysql": "MYSQL_PWD", "mariadb": "MYSQL_PWD",
+// loginVariables holds, by scheme, the variables that the database's own clients take a login from.
+var loginVariables = map[string]struct{ user, password string }{
+	"postgres": {"PGUSER", "PGPASSWORD"}, "postgresql": {"PGUSER", "PGPASSWORD"},
+	"mysql": {password: "MYSQL_PWD"}, "mariadb": {password: "MYSQL_PWD"},
 }
 
-// withPasswordFromEnvironment completes a URL that has no password.
-func withPasswordFromEnvironment(address string) string {
-	password := os.Getenv(passwordVariables[schemeOf(address)])
+// withLoginFromEnvironment gives a URL the user and the password that it lacks, as those clients would.
+func withLoginFromEnvironment(address string) string {
+	variables, hasLogin := loginVariables[schemeOf(address)]
 	parsed, err := url.Parse(address)
-	if password == "" || err != nil || config.MaskURL(address) != address {
+	if !hasLogin || err != nil || spilledLogin.MatchString(address) {
 		return address
 	}
-	parsed.User = url.UserPassword(parsed.User.Username(), password)
+	query := parsed.Query()
+	password, _ := parsed.User.Password()
+	parsed.User = url.UserPassword(
+		cmp.Or(parsed.User.Username(), query.Get("user"), os.Getenv(variables.user), accountName()),
+		cmp.Or(password, query.Get("password"), os.Getenv(variables.password)))
 	return parsed.String()
+}
+
+func accountName() string {
+	account, err := user.Current()
+	if err != nil {
+		return ""
+	}
+	return account.Username
 }

@@ -1,5 +1,5 @@
 // Package demo is a whole pipeline to watch and poke at: a real PostgreSQL with live writes, an embedded broker, and an
-// ordinary worker between them. Nothing of it outlives Run.
+// ordinary worker between them, which also keeps a replica. Nothing of it outlives Run.
 package demo
 
 import (
@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"strconv"
 	"time"
 
@@ -24,7 +25,7 @@ var topics = []string{"demo.public.users", "demo.public.orders", "demo.public.fi
 type Options struct {
 	// KafkaPort and APIPort are preferences: a port that is taken gives way to a free one.
 	KafkaPort, APIPort int
-	// Server is completed with the worker's and the connector's configs.
+	// Server is completed with the worker's and the connectors' configs.
 	Server server.Options
 	Output io.Writer
 	Colour bool
@@ -59,7 +60,7 @@ func stream(ctx context.Context, database *postgres, screen display, options Opt
 		return err
 	}
 	options.Server.Worker = config.Values{"bootstrap.servers": address(kafkaPort), "listeners": "http://" + address(apiPort)}
-	options.Server.Connectors = []config.Document{{Values: connectorConfig(database)}}
+	options.Server.Connectors = []config.Document{{Values: topicsConfig(database)}, {Values: replicaConfig(database)}}
 	worker, err := server.Listen(ctx, options.Server)
 	if err != nil {
 		return err
@@ -80,23 +81,34 @@ func stream(ctx context.Context, database *postgres, screen display, options Opt
 	return group.Wait()
 }
 
-func connectorConfig(database *postgres) config.Values {
+func topicsConfig(database *postgres) config.Values {
 	const jsonConverter = "org.apache.kafka.connect.json.JsonConverter"
-	return config.Values{
+	return sourceConfig(database, config.Values{
 		"name":                           databaseName,
-		"connector.class":                "io.debezium.connector.postgresql.PostgresConnector",
-		"topic.prefix":                   databaseName,
-		"database.hostname":              loopback,
-		"database.port":                  strconv.Itoa(database.port),
-		"database.user":                  databaseName,
-		"database.password":              database.password,
-		"database.dbname":                databaseName,
 		"decimal.handling.mode":          "string",
 		"key.converter":                  jsonConverter,
 		"key.converter.schemas.enable":   "false",
 		"value.converter":                jsonConverter,
 		"value.converter.schemas.enable": "false",
+	})
+}
+
+func replicaConfig(database *postgres) config.Values {
+	return sourceConfig(database, config.Values{"name": replicaName, "sink.url": database.url(replicaName)})
+}
+
+func sourceConfig(database *postgres, own config.Values) config.Values {
+	values := config.Values{
+		"connector.class":   "io.debezium.connector.postgresql.PostgresConnector",
+		"topic.prefix":      databaseName,
+		"database.hostname": loopback,
+		"database.port":     strconv.Itoa(database.port),
+		"database.user":     databaseName,
+		"database.password": database.password,
+		"database.dbname":   databaseName,
 	}
+	maps.Copy(values, own)
+	return values
 }
 
 // follow prints what an ordinary consumer reads, also from the topics of tables that the user adds.

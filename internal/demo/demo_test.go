@@ -53,12 +53,19 @@ func TestDemoStreamsItsSuggestionsWorkAndNothingIsLeft(t *testing.T) {
 		return matches
 	}
 	await(`snapshot +demo.public.orders +id=1 user_id=1 amount=99.99 status=placed\n`)
-	for _, suggestion := range await(`(?m)^  ((?:psql|curl|kcat) .*)`) {
-		reply, err := exec.CommandContext(t.Context(), "sh", "-c", suggestion[1]).CombinedOutput()
-		if err != nil || bytes.Contains(reply, []byte("error_code")) {
-			t.Errorf("%s gave %v: %s", suggestion[1], err, reply)
+	try := func(command, want string) error {
+		reply, err := exec.CommandContext(t.Context(), "sh", "-c", command).CombinedOutput()
+		if err != nil || bytes.Contains(reply, []byte("error_code")) || !bytes.Contains(reply, []byte(want)) {
+			return errors.Join(err, fmt.Errorf("%s gave: %s", command, reply))
 		}
+		return nil
 	}
+	readReplica := await(`(?m)^  (psql \S+/replica .*)`)[0][1]
+	servers.Eventually(t, func(context.Context) error { return try(readReplica, "ada@example.com") })
+	for _, suggestion := range await(`(?m)^  ((?:psql|curl|kcat) .*)`) {
+		servers.Must(t, try(suggestion[1], ""))
+	}
+	servers.Eventually(t, func(context.Context) error { return try(readReplica, "Ada Lovelace") })
 	await(`update +demo.public.users +id=1 .*name=Ada → Ada Lovelace\n`)
 	await(`delete +demo.public.file_uploads +id=1 `)
 

@@ -17,6 +17,8 @@ import (
 const (
 	// databaseName is also the name of the superuser and of the connector, and the topics' prefix.
 	databaseName = "demo"
+	// replicaName is that of a second database, and of the connector that fills it.
+	replicaName = "replica"
 
 	postgresPatience = 30 * time.Second
 )
@@ -119,8 +121,10 @@ func (p *postgres) awaitReady(ctx context.Context) error {
 }
 
 func (p *postgres) fill(ctx context.Context) error {
-	if err := execute(ctx, p.url("postgres"), "CREATE DATABASE "+databaseName); err != nil {
-		return err
+	for _, name := range []string{databaseName, replicaName} {
+		if err := execute(ctx, p.url("postgres"), "CREATE DATABASE "+name); err != nil {
+			return err
+		}
 	}
 	return execute(ctx, p.url(databaseName), schema)
 }

@@ -10,8 +10,9 @@ import (
 // welcome says what is running, and what to try.
 func welcome(screen display, database *postgres, broker, api string) string {
 	var text strings.Builder
-	text.WriteString(screen.paint(bold, "Rowtide is streaming PostgreSQL into Kafka.") + " Ctrl-C removes it all.\n\n")
-	fmt.Fprintf(&text, "  PostgreSQL  %s\n  Kafka       %s\n  REST API    %s\n\n", database.url(databaseName), broker, api)
+	text.WriteString(screen.paint(bold, "Rowtide is streaming PostgreSQL into Kafka and a replica.") + " Ctrl-C removes it all.\n\n")
+	fmt.Fprintf(&text, "  PostgreSQL  %s\n  Replica     %s\n  Kafka       %s\n  REST API    %s\n\n",
+		database.url(databaseName), database.url(replicaName), broker, api)
 
 	text.WriteString(screen.paint(bold, "Try these in another terminal:") + "\n")
 	suggest := func(purpose string, commands ...string) {
@@ -23,6 +24,9 @@ func welcome(screen display, database *postgres, broker, api string) string {
 	connector := api + "/connectors/" + databaseName
 	suggest("Change a row, and watch it arrive below",
 		fmt.Sprintf(`%s %s -c "UPDATE users SET name = 'Ada Lovelace' WHERE id = 1"`, database.psql(), database.url(databaseName)))
+	suggest("See it in the replica, and the latest orders too",
+		fmt.Sprintf(`%s %s -c "SELECT * FROM users WHERE id = 1" -c "SELECT * FROM orders ORDER BY id DESC LIMIT 5"`,
+			database.psql(), database.url(replicaName)))
 	suggest("Ask Kafka Connect's REST API", "curl "+connector+"/status", "curl "+connector+"/offsets")
 	suggest("Pause, wait a little, and see it catch up", "curl -X PUT "+connector+"/pause", "curl -X PUT "+connector+"/resume")
 	if onPath("kcat") {

@@ -132,6 +132,17 @@ func TestConnectorsLife(t *testing.T) {
 	})
 }
 
+func TestSinksHaveTheTasksThatTheyAskForAndClaimNothing(t *testing.T) {
+	const sink = `{"connector.class": "JdbcSinkConnector", "tasks.max": 2, "connection.url": "jdbc:mysql://db/a?password=b"}`
+	converse(t, []exchange{
+		{"PUT /connectors/a/config", sink, 201, `{"connector":"a","task":1}],"type":"sink"`},
+		{"PUT /connectors/b/config", sink, 201, `"jdbc:mysql://db/a?password=********"`},
+		{"POST /connectors/a/restart?includeTasks=true", "", 202, `{"id":1,"state":"RESTARTING"`},
+		{"GET /connectors/a/tasks/2/status", "", 404, "a-2"},
+		{"GET /connector-plugins?connectorsOnly=false", "", 200, `JsonConverter","type":"converter"`},
+	})
+}
+
 func TestBadRequestsGetConnectsErrorBody(t *testing.T) {
 	converse(t, []exchange{
 		{"GET /nothing", "", 404, `{"error_code":404,"message":"HTTP 404 Not Found"}`},

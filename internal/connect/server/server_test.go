@@ -72,9 +72,15 @@ func startWorker(t *testing.T, mode, broker string, overrides config.Values, con
 	values := sampleFile(t, mode)
 	values["bootstrap.servers"], values["listeners"] = broker, "http://127.0.0.1:0"
 	maps.Copy(values, overrides)
+	return start(t, Options{Worker: values, Connectors: connectors})
+}
+
+func start(t *testing.T, options Options) *worker {
+	t.Helper()
 	log, err := os.Create(filepath.Join(t.TempDir(), "log"))
 	servers.Must(t, err)
-	server, err := Listen(t.Context(), Options{Worker: values, Connectors: connectors, Loggers: logging.New(log, logging.Info)})
+	options.Loggers = logging.New(log, logging.Info)
+	server, err := Listen(t.Context(), options)
 	servers.Must(t, err)
 
 	ctx, cancel := context.WithCancel(t.Context())
