@@ -1,0 +1,273 @@
+package json_test
+
+import (
+	"bytes"
+	standard "encoding/json"
+	"fmt"
+	"math"
+	"strings"
+	"testing"
+
+	"pgregory.net/rapid"
+
+	"github.com/rowtide/rowtide/internal/change"
+	"github.com/rowtide/rowtide/internal/fault"
+	"github.com/rowtide/rowtide/internal/format"
+	"github.com/rowtide/rowtide/internal/format/json"
+	"github.com/rowtide/rowtide/internal/plan"
+)
+
+// write spells cells that lie in a layout.
+func write(as json.Format, layout *format.Layout, values []change.Value) (string, error) {
+	if layout == nil {
+		return "none", nil
+	}
+	env := plan.Env{Batch: &change.Batch{}}
+	env.Focus(&change.Change{After: env.Batch.StartRow()})
+	for _, value := range values {
+		env.Batch.Append(value)
+	}
+	encode, _ := as.Compile(layout.Node(plan.Column{Image: plan.After}))
+	return string(encode(nil, &env)), env.Err()
+}
+
+// rewrite reads JSON and writes it again.
+func rewrite(decoder format.Decoder, as json.Format, data string) (string, error) {
+	var cells format.Cells
+	layout, err := decoder.Decode([]byte(data), &cells)
+	if err != nil {
+		return "", err
+	}
+	return write(as, layout, cells.Values)
+}
+
+func drawSchema(t *rapid.T, depth int) *plan.Schema {
+	last := plan.Struct
+	if depth == 3 {
+		last = plan.Bytes
+	}
+	// Counting down makes compound types the likely ones.
+	schema := &plan.Schema{
+		Type:     last - plan.Type(rapid.IntRange(0, int(last)).Draw(t, "type")),
+		Optional: rapid.Bool().Draw(t, "optional"), Doc: rapid.StringN(0, 3, -1).Draw(t, "doc"),
+	}
+	switch schema.Type {
+	case plan.Struct:
+		for _, name := range rapid.SliceOfNDistinct(rapid.StringN(1, 3, -1), 0, 4, rapid.ID).Draw(t, "names") {
+			schema.Fields = append(schema.Fields, plan.Field{Name: name, Schema: drawSchema(t, depth+1)})
+		}
+	case plan.Map:
+		schema.Keys, schema.Items = drawSchema(t, 3), drawSchema(t, depth+1)
+	case plan.Array:
+		schema.Items = drawSchema(t, depth+1)
+	case plan.Bytes:
+		if scale := rapid.IntRange(-3, 30).Draw(t, "scale"); scale%2 == 0 {
+			schema.Name, schema.Parameters = plan.DecimalName, []plan.Parameter{{Name: "scale", Value: fmt.Sprint(scale)}}
+		}
+	default:
+		if rapid.Bool().Draw(t, "has a default") {
+			schema.Default = plan.Const(drawCells(t, schema, true)[0])
+		}
+	}
+	return schema
+}
+
+func drawCells(t *rapid.T, schema *plan.Schema, required bool) []change.Value {
+	if !required && schema.Optional && rapid.Bool().Draw(t, "null") {
+		return make([]change.Value, format.Width(schema))
+	}
+	var value change.Value
+	switch schema.Type {
+	case plan.Struct:
+		cells := []change.Value{change.Bool(true)}
+		for _, field := range schema.Fields {
+			cells = append(cells, drawCells(t, field.Schema, false)...)
+		}
+		return cells
+	case plan.Array, plan.Map:
+		var list []byte
+		var scratch format.Cells
+		for range rapid.IntRange(0, 3).Draw(t, "length") {
+			if schema.Keys != nil {
+				list = scratch.AppendItem(list, drawCells(t, schema.Keys, false))
+			}
+			list = scratch.AppendItem(list, drawCells(t, schema.Items, false))
+		}
+		value = change.Bytes(list)
+	case plan.Boolean:
+		value = change.Bool(rapid.Bool().Draw(t, "boolean"))
+	case plan.Float32:
+		value = change.Float(float64(rapid.Float32().Draw(t, "float")))
+	case plan.Float64:
+		value = change.Float(rapid.OneOf(rapid.Float64(), rapid.SampledFrom([]float64{math.NaN(), math.Inf(-1)})).Draw(t, "double"))
+	case plan.String:
+		value = change.String(rapid.String().Draw(t, "string"))
+	case plan.Bytes:
+		unscaled := rapid.SliceOfN(rapid.Byte(), 1, 20).Draw(t, "bytes")
+		value = change.Bytes(change.AppendBigUnscaled(nil, change.BigUnscaled(unscaled)))
+	default:
+		value = change.Int(rapid.Int64().Draw(t, "integer") >> (64 - 8<<(schema.Type-plan.Int8)))
+	}
+	return []change.Value{value}
+}
+
+func TestWhatIsWrittenIsReadBack(t *testing.T) {
+	decoder := json.Format{Schemas: true}.NewDecoder()
+	rapid.Check(t, func(t *rapid.T) {
+		layout := &format.Layout{Schema: drawSchema(t, 0)}
+		as := json.Format{Schemas: true, NumericDecimals: rapid.Bool().Draw(t, "numeric")}
+		written, err := write(as, layout, drawCells(t, layout.Schema, true))
+		if err != nil {
+			t.Fatal(err)
+		}
+		var parts struct{ Schema, Payload standard.RawMessage }
+		var indented bytes.Buffer
+		if standard.Unmarshal([]byte(written), &parts) != nil || standard.Indent(&indented, []byte(written), "", "\t") != nil {
+			t.Fatalf("%s is not JSON", written)
+		}
+		reversed := fmt.Sprintf(`{"payload":%s,"schema":%s}`, parts.Payload, parts.Schema)
+		for _, spelling := range []string{written, written, indented.String(), reversed} {
+			if got, err := rewrite(decoder, as, spelling); got != written {
+				t.Fatalf("%s\nbecame\n%s (%v)", spelling, got, err)
+			}
+		}
+	})
+}
+
+const (
+	pair = `{"schema":{"fields":[{"field":"a","type":"int16"},` +
+		`{"default":"x","field":"b","optional":true,"type":"string"}],"type":"struct"},"payload":`
+	cents = `{"schema":{"type":"bytes","name":"org.apache.kafka.connect.data.Decimal","parameters":{"scale":"2"}},"payload":`
+)
+
+var readings = []struct {
+	format     json.Format
+	data, want string
+}{
+	{data: pair + `{"b":"\u00e9\/\ud83d\ude00","\u0061":-0}}`, want: `{"a":0,"b":"é/\uD83D\uDE00"}`},
+	{data: pair + `{"a":1,"b":null}}`, want: `{"a":1,"b":null}`},
+	{data: pair + `{"a":1}}`, want: `{"a":1,"b":null}`},
+	{data: pair + `{"a":1,"b":null}}`, want: `{"a":1,"b":"x"}`, format: json.Format{ReplaceNull: true}},
+	{data: pair + `null}`, want: "none"},
+	{data: ` null `, want: "none"},
+	{data: cents + `1.5}`, want: "1.50"},
+	{data: cents + `-12e-2}`, want: "-0.12"},
+	{data: cents + `"AJY="}`, want: "1.50"},
+	{data: `{"schema":null,"payload":{"a":1}}`, want: `{"a":1}`},
+	{data: `{"schema":null,"payload":"a"}`, want: `"a"`, format: json.Format{Schemas: true}},
+	{data: `{"schema":null,"payload":"a"}`, want: `{"schema":null,"payload":"a"}`},
+	{data: `{"schema":"public","payload":"a"}`, want: `{"schema":"public","payload":"a"}`},
+	{data: `{"payload":1,"id":2}`, want: `{"payload":1,"id":2}`},
+	{data: `{"a":{"b": [1]},"c":[],"d":"2020-01-01"}`, want: `{"a":"{\"b\": [1]}","c":"[]","d":"2020-01-01"}`},
+	{data: `{"op":"c","after":{"a":{"b":1}},"source":{"t":true}}`, want: `{"op":"c","after":{"a":"{\"b\":1}"},"source":{"t":true}}`},
+	{data: `{"a":1.50,"b":1e2}`, want: `{"a":{"scale":2,"value":"AJY="},"b":{"scale":0,"value":"ZA=="}}`},
+	{
+		data: `{"a":-9223372036854775808,"b":9223372036854775808}`,
+		want: `{"a":-9223372036854775808,"b":{"scale":0,"value":"AIAAAAAAAAAA"}}`,
+	},
+}
+
+func TestOtherWritersAreRead(t *testing.T) {
+	for _, each := range readings {
+		if got, err := rewrite(each.format.NewDecoder(), json.Format{NumericDecimals: true}, each.data); got != each.want {
+			t.Errorf("%s became %s (%v), want %s", each.data, got, err, each.want)
+		}
+	}
+}
+
+var refusals = map[string]string{
+	pair + `{"a":32768}}`:                    `field "a": the number does not fit an int16`,
+	pair + `{"a":1.5}}`:                      "does not fit an int16",
+	pair + `{"a":"1"}}`:                      "found a string where an int16 belongs",
+	pair + `{"b":"x"}}`:                      `field "a": it has no value`,
+	pair + `{"a":1,"c":1}}`:                  `field "c" is not in its schema`,
+	pair + `{"a":1,"a":1}}`:                  "comes twice",
+	pair + `{"a":1}} x`:                      "not JSON",
+	cents + `1.005}`:                         "rounded",
+	cents + `""}`:                            "0 bytes",
+	cents + `"!"}`:                           "base64",
+	`{"schema":{"type":"date"},"payload":1}`: `"date" is not a type`,
+	`{"a":1e999999999}`:                      "digits",
+	`{"a":1,"a":2}`:                          "comes twice",
+	`{"a":01}`:                               "not JSON",
+	`"\ud83d"`:                               "not JSON",
+	"\"\xff\"":                               "UTF-8",
+	strings.Repeat("[", 5000):                "nested",
+	`{"payload":[],"schema":` + strings.Repeat(`{"type":"array","items":`, 200) + `{}` + strings.Repeat("}", 201): "nested",
+}
+
+func TestBadInputIsABadRecord(t *testing.T) {
+	for data, cause := range refusals {
+		_, err := rewrite(json.Format{Schemas: true}.NewDecoder(), json.Format{}, data)
+		if fault.ClassOf(err) != fault.BadRecord || !strings.Contains(err.Error(), cause) {
+			t.Errorf("%.200s gave %v, want %q", data, err, cause)
+		}
+	}
+}
+
+func TestPatternsOfNullsShareLayouts(t *testing.T) {
+	const fields = 12
+	decoder, layouts := json.Format{}.NewDecoder(), map[*format.Layout]bool{}
+	for pattern := range 1 << fields {
+		var members []string
+		for field := range fields {
+			members = append(members, fmt.Sprintf(`"%d":%s`, field, []string{"null", "7"}[pattern>>field&1]))
+		}
+		data := "{" + strings.Join(members, ",") + "}"
+		var cells format.Cells
+		layout, _ := decoder.Decode([]byte(data), &cells)
+		if got, err := write(json.Format{}, layout, cells.Values); got != data {
+			t.Fatalf("%s became %s (%v)", data, got, err)
+		}
+		layouts[layout] = true
+	}
+	if len(layouts) > fields+1 {
+		t.Errorf("there are %d layouts", len(layouts))
+	}
+}
+
+func TestKnownLayoutsAreReadWithoutAllocation(t *testing.T) {
+	for _, each := range readings[:5] {
+		decoder, data := each.format.NewDecoder(), []byte(each.data)
+		var cells format.Cells
+		allocations := testing.AllocsPerRun(100, func() {
+			cells.Reset()
+			if _, err := decoder.Decode(data, &cells); err != nil {
+				t.Fatal(err)
+			}
+		})
+		if allocations > 0 {
+			t.Errorf("%s takes %v allocations", data, allocations)
+		}
+	}
+}
+
+// FuzzDecode also checks that what a decoder remembers of one record does not decide the next one's fate.
+func FuzzDecode(f *testing.F) {
+	for _, each := range readings {
+		f.Add(each.data, each.want)
+	}
+	for data := range refusals {
+		f.Add(pair+`{"a":1}}`, data)
+	}
+	f.Fuzz(func(t *testing.T, earlier, data string) {
+		as := json.Format{Schemas: true}
+		used := as.NewDecoder()
+		_, _ = rewrite(used, as, earlier)
+		_, usedErr := rewrite(used, as, data)
+		written, err := rewrite(as.NewDecoder(), as, data)
+		valid := standard.Valid([]byte(data))
+		switch {
+		case (err == nil) != (usedErr == nil):
+			t.Fatalf("a new decoder says %v, and a used one %v", err, usedErr)
+		case err == nil && (!valid || written != "none" && !standard.Valid([]byte(written))):
+			t.Fatalf("it became %s", written)
+		case err == nil:
+		case fault.ClassOf(err) != fault.BadRecord:
+			t.Fatal(err)
+		case valid && strings.Contains(err.Error(), "not JSON") && !strings.Contains(err.Error(), "UTF-8") &&
+			!strings.Contains(strings.ToLower(data), `\ud`) && !strings.Contains(data, "schema"):
+			t.Fatalf("it is JSON, but: %v", err)
+		}
+	})
+}
