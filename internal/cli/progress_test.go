@@ -12,7 +12,7 @@ func TestBarEstimatesFromTheCurrentAttempt(t *testing.T) {
 	var current copying
 	start := time.Now()
 	for _, step := range []struct {
-		second   time.Duration
+		second   int
 		progress source.Progress
 		want     string
 	}{
@@ -21,7 +21,7 @@ func TestBarEstimatesFromTheCurrentAttempt(t *testing.T) {
 		{60, source.Progress{Table: "public.a", Rows: 5}, "[--------------------]   0%  5 rows  public.a"},
 		{70, source.Progress{Table: "a\x1b[2J", Rows: 50, Fraction: 0.5}, `[##########----------]  50%  50 rows, 10s left  a\x1b[2J`},
 	} {
-		current.update(step.progress, start.Add(step.second*time.Second))
+		current.update(step.progress, start.Add(time.Duration(step.second)*time.Second))
 		if got := current.bar(); got != step.want {
 			t.Errorf("got  %s\nwant %s", got, step.want)
 		}

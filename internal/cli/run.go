@@ -135,7 +135,7 @@ func (f foreground) deliver(ctx context.Context, task *connector.Task) error {
 
 // healthReporter says when changes begin to flow. The pipeline logs each outage itself.
 func (f foreground) healthReporter() func(error) {
-	next := "streaming"
+	next := "committing"
 	return func(outage error) {
 		if outage != nil {
 			next = "recovered"

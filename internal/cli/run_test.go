@@ -142,7 +142,7 @@ func TestPrintingResumesUntilThePipelineIsRemoved(t *testing.T) {
 	u.catchUp(source).prints(`c {"id":2,"note":"two\nlines"}`, "d null")
 	u.catchUp(source).prints()
 
-	running := u.start("run", source).logs("streaming")
+	running := u.start("run", source).logs("committing")
 	u.start("run", source).exits(exitInUse, "another Rowtide process")
 	u.start("remove", source).exits(exitFailure, "in use")
 	servers.Must(t, running.Process.Signal(os.Interrupt))
@@ -194,7 +194,7 @@ func TestCheckPrintsRemediesAndOnlyANewPipelineIsRefused(t *testing.T) {
 		t.Errorf("check printed %s", printed)
 	}
 	u.start("run", u.shop.URL(), "--name", "new").exits(exitFailure, remedy)
-	u.catchUp(u.shop.URL()).logs(remedy)
+	u.start("run", u.shop.URL()).logs("committing").logs(remedy)
 
 	wrong := strings.Replace(u.shop.URL(), servers.PostgresPassword, "x"+servers.PostgresPassword, 1)
 	u.start("run", wrong, "--name", "new").exits(exitFailure, "database.password")

@@ -71,7 +71,7 @@ func TestDefaultsStandForMissingAndEmptyValues(t *testing.T) {
 
 func TestValuesAreReadAsPeopleWriteThem(t *testing.T) {
 	got, report := apply(Values{
-		"server": " db ", "port ": "+1", "login": " pass word ", "mode": "CAREFUL", "delimiter": "", "verbose": "True",
+		"server": " db ", "port ": "+1", "login": " pass word ", "mode": "CAREFUL", "delimiter": "", "verbose": "True", //nolint:gocritic // The space is the point.
 		"wait.ms": "9223372036854775807", "client.a.b": "1", "client.empty": "", "client.heap": "5",
 		"hash.with.salt.a.b": "x, y", "channels": "SOURCE", "_comment": "anything",
 	}, Providers{})

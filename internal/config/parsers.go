@@ -25,8 +25,8 @@ var (
 	Long = NewParser(TypeLong, "a whole number", wholeNumber[int64](math.MinInt64, math.MaxInt64))
 	// Milliseconds reads a duration. One too long for Go, as Long.MAX_VALUE is, becomes the longest there is.
 	Milliseconds = NewParser(TypeLong, "a number of milliseconds, 0 or more", func(text string) (time.Duration, error) {
-		count, err := wholeNumber[time.Duration](0, math.MaxInt64)(text)
-		return min(count, math.MaxInt64/time.Millisecond) * time.Millisecond, err
+		count, err := wholeNumber[int64](0, math.MaxInt64)(text)
+		return time.Duration(min(count, math.MaxInt64/int64(time.Millisecond))) * time.Millisecond, err
 	})
 	// TopicName reads a topic's name, or a part of one.
 	TopicName = Matching(`[A-Za-z0-9._-]{0,249}`, "at most 249 ASCII letters, digits, dots, underscores and hyphens")

@@ -152,6 +152,7 @@ func TestClaimIsTheSlotThatTheConnectorUses(t *testing.T) {
 	direct := with(config.Values{"sink.url": replicaURL})
 	c, _ := mustParse(t, nil, direct)
 	equal(t, c.Slot(), "rowtide_shop")
+	equal(t, mustJoin(t, Pair{Source: Argument{Values: direct}}).Slot(), "rowtide_shop")
 	equal(t, Claim(direct), "slot.name rowtide_shop on localhost:5432")
 	equal(t, Claim(with(nil)), "slot.name debezium on localhost:5432")
 	equal(t, Claim(sinkFile(nil)), "")

@@ -42,8 +42,12 @@ func (a Argument) label() string { return cmp.Or(strings.TrimSpace(a.Values[name
 // problems.
 //
 // Its name is a digest of where the ends are. So the same pair always resumes, whatever becomes of logins and options,
-// and no two pairs share a slot or a position.
+// and no two pairs share a slot or a position. But a file that names its own sink is the pipeline that a worker would
+// make of it, under the same name.
 func (p Pair) Parse() (*Connector, config.Report) {
+	if isDirect(p.Source.Values) {
+		p.Name = cmp.Or(p.Name, strings.TrimSpace(p.Source.Values[nameProperty]))
+	}
 	connector, report := p.parseAs(cmp.Or(p.Name, "unnamed"))
 	if connector == nil || p.Name != "" {
 		return connector, report

@@ -69,7 +69,7 @@ func TestSinkConnectorsOffsetsMoveItsCheckpointAndItsGroup(t *testing.T) {
 	kafka, topic := servers.SharedKafka(t), shop.Name+".public.orders"
 	w := start(t, Options{
 		Worker:     config.Values{"listeners": "http://127.0.0.1:0", "bootstrap.servers": kafka.Address()},
-		Connectors: []config.Document{{Values: config.Values(shop.Connector())}},
+		Connectors: []config.Document{{Values: config.Values(shop.Connector().With(servers.Properties{"name": "shop"}))}},
 	})
 	sink := servers.Properties{
 		"connector.class": "io.debezium.connector.jdbc.JdbcSinkConnector", "topics": topic, "tasks.max": "2",
