@@ -1,6 +1,7 @@
 package sql
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -17,6 +18,8 @@ const (
 	// doubtSpan is how many buffers are upserted after created rows turned out to be there. Flattened records all
 	// look created.
 	doubtSpan = 64
+
+	savepoint = "SAVEPOINT _rowtide"
 )
 
 // applier writes buffers in the open transaction.
@@ -39,7 +42,8 @@ type rejection struct {
 
 func (a *applier) apply(ctx context.Context, b *buffer) error {
 	a.text = b.text
-	if a.doubt > 0 || len(b.operations) < fewRows || !slices.ContainsFunc(b.operations, func(o operation) bool { return o.verb == upsert }) {
+	mayBeNew := func(o operation) bool { return o.verb == upsert && o.created }
+	if a.doubt > 0 || len(b.operations) < fewRows || !slices.ContainsFunc(b.operations, mayBeNew) {
 		a.doubt = max(a.doubt-1, 0)
 		return a.isolate(ctx, b.operations)
 	}
@@ -74,29 +78,30 @@ func (a *applier) isolate(ctx context.Context, operations []operation) error {
 
 // attempt applies all of the operations or, if a row is rejected, none.
 func (a *applier) attempt(ctx context.Context, operations []operation, hopeful bool) error {
-	if err := a.conn.Exec(ctx, "SAVEPOINT _rowtide"); err != nil {
+	if err := a.conn.Exec(ctx, savepoint); err != nil {
 		return err
 	}
-	var refusal error
-	for _, s := range schedule(operations, a.text, hopeful) {
-		if refusal = a.run(ctx, s); refusal == nil {
-			continue
+	refusal := a.runAll(ctx, schedule(operations, a.text, hopeful))
+	if fault.ClassOf(refusal) != fault.BadRecord {
+		return refusal
+	}
+	if err := a.conn.Exec(ctx, "ROLLBACK TO "+savepoint); err != nil {
+		if a.conn.Dialect() == schema.SQLite {
+			return fault.Operator.Errorf("a trigger or a constraint ended the transaction: %w", refusal)
 		}
-		if fault.ClassOf(refusal) != fault.BadRecord {
-			return fmt.Errorf("table %s: %w", s.rows[0].layout.target.Name, refusal)
-		}
-		if err := a.conn.Exec(ctx, "ROLLBACK TO SAVEPOINT _rowtide"); err != nil {
-			if a.conn.Dialect() == schema.SQLite {
-				return fault.Operator.Errorf("a trigger or a constraint ended the transaction: %w", refusal)
-			}
+		return err
+	}
+	return cmp.Or(a.conn.Exec(ctx, "RELEASE "+savepoint), refusal)
+}
+
+// runAll runs the steps and releases the savepoint, which also brings in the errors of whatever was only sent.
+func (a *applier) runAll(ctx context.Context, steps []*step) error {
+	for _, s := range steps {
+		if err := a.run(ctx, s); err != nil {
 			return err
 		}
-		break
 	}
-	if err := a.conn.Exec(ctx, "RELEASE SAVEPOINT _rowtide"); err != nil {
-		return err
-	}
-	return refusal
+	return a.conn.Exec(ctx, "RELEASE "+savepoint)
 }
 
 func (a *applier) run(ctx context.Context, s *step) error {
@@ -127,8 +132,7 @@ func (a *applier) runSome(ctx context.Context, verb verb, rows []*operation) (ta
 	default:
 		taken = s.insert(rows, verb)
 	}
-	_, err = s.run(ctx, a.conn)
-	return taken, err
+	return taken, a.conn.Send(ctx, s.sql.String(), s.arguments)
 }
 
 func (a *applier) update(ctx context.Context, o *operation) error {

@@ -3,6 +3,7 @@ package sql
 import (
 	"context"
 	"encoding/binary"
+	"fmt"
 	"io"
 
 	"github.com/jackc/pgx/v5/pgtype"
@@ -49,8 +50,25 @@ func (a *applier) runInBulk(ctx context.Context, step *step) (done bool, err err
 		s.unnest(rows, columns)
 		matches()
 	}
-	found, err := s.run(ctx, a.conn)
+	found, err := a.runByIndex(ctx, s, step.verb != upsert && s.layout.unique)
 	return step.verb != update || found == int64(len(rows)), err
+}
+
+// runByIndex runs a statement, and if asked has it find each row through the key's index. Left to itself, the
+// planner may read all of a much larger table, which is several times slower.
+func (a *applier) runByIndex(ctx context.Context, s *statement, byIndex bool) (int64, error) {
+	const scans = "SET LOCAL enable_seqscan = %[1]s; SET LOCAL enable_hashjoin = %[1]s; SET LOCAL enable_mergejoin = %[1]s"
+	if !byIndex {
+		return s.run(ctx, a.conn)
+	}
+	if err := a.conn.Exec(ctx, fmt.Sprintf(scans, "off")); err != nil {
+		return 0, err
+	}
+	found, err := s.run(ctx, a.conn)
+	if err != nil {
+		return 0, err // The rollback restores the settings.
+	}
+	return found, a.conn.Exec(ctx, fmt.Sprintf(scans, "DEFAULT"))
 }
 
 // unnest writes a table that holds the rows.

@@ -9,6 +9,7 @@ import (
 	"github.com/rowtide/rowtide/internal/change"
 	"github.com/rowtide/rowtide/internal/fault"
 	"github.com/rowtide/rowtide/internal/sink/sql/schema"
+	"github.com/rowtide/rowtide/internal/sink/sql/server"
 )
 
 func (d *database) expectCheckpoint(s *Sink, want string) {
@@ -123,5 +124,26 @@ func TestCheckNamesTheRemedy(t *testing.T) {
 		}
 		expectProblem("?user=viewer&password=hunter2", "run: GRANT")
 		expectProblem("?user=viewer&password=hunter2x", "password")
+	})
+}
+
+func TestLostSessionIsAnOutageAndTheSameSinkResumes(t *testing.T) {
+	eachDialect(t, func(d *database) {
+		if d.dialect == schema.SQLite {
+			d.Skip("it has no sessions")
+		}
+		s := New(d.mirror())
+		f := d.reopen(s)
+		f.commit(create(notes, 1, "kept", ""))
+		other, err := s.settings.address.Connect(d.Context(), server.Looking)
+		d.must(err)
+		defer other.Close()
+		d.must(other.Evict(d.Context(), f.writer.(*writer).claim.mark()))
+		for err == nil { // The session may take a moment to end.
+			err = f.try(create(notes, 2, "", ""))
+		}
+		d.expectError(err, fault.Transient)
+		d.reopen(s).commit(put(notes, 2, "resumed", ""))
+		d.expect("SELECT title FROM notes", "kept", "resumed")
 	})
 }

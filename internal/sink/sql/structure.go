@@ -2,6 +2,7 @@ package sql
 
 import (
 	"context"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -71,7 +72,25 @@ func (w *writer) prepare(write *row.Write) (*schema.Target, error) {
 	if fault.ClassOf(err) == fault.BadRecord {
 		err = fault.Operator.Errorf("%w", err)
 	}
-	return target, err
+	if err != nil || w.side == nil || target.Missing || target.Created {
+		return target, err
+	}
+	return target, w.requireTransactions(target)
+}
+
+var engineWithoutTransactions = regexp.MustCompile(`(?m)^\) ENGINE=(MyISAM|MRG_MyISAM|Aria|MEMORY|CSV|ARCHIVE)\b`)
+
+// requireTransactions refuses a MySQL table whose rows could outlive a rollback.
+func (w *writer) requireTransactions(target *schema.Target) error {
+	definition, err := w.side.Query(w.ctx, "SHOW CREATE TABLE "+target.Name)
+	if err != nil {
+		return err
+	}
+	if engine := engineWithoutTransactions.FindStringSubmatch(definition[0][1]); engine != nil {
+		return fault.Operator.Errorf("table %s is stored by %s, which has no transactions; run: ALTER TABLE %[1]s ENGINE = InnoDB",
+			target.Name, engine[1])
+	}
+	return nil
 }
 
 func (w *writer) meet(request schema.Request) (*schema.Target, error) {

@@ -118,3 +118,13 @@ func TestNewColumnBetweenTransactionsNeedsNoReplay(t *testing.T) {
 		d.expect("SELECT * FROM parents", "1|a|NULL", "2|b|20")
 	})
 }
+
+func TestTableWithoutTransactionsIsRefused(t *testing.T) {
+	eachDialect(t, func(d *database) {
+		if !d.dialect.IsMySQL() {
+			d.Skip("every table has them")
+		}
+		d.exec("CREATE TABLE parents (id int PRIMARY KEY, name text) ENGINE = MyISAM")
+		d.expectError(d.open(d.connector(nil)).try(create(parents, 1, "a")), fault.Operator, "ENGINE = InnoDB")
+	})
+}

@@ -27,14 +27,18 @@ var postgresSession = fmt.Sprintf(`SET client_encoding = UTF8; SET standard_conf
 	SELECT set_config(name, 'off', false) FROM pg_settings WHERE name = 'jit'`, lockTimeout.Milliseconds())
 
 // postgresConn prepares nothing, so each statement is planned for the tables and the rows as they are.
-type postgresConn struct{ wire *pgconn.PgConn }
+type postgresConn struct {
+	wire *pgconn.PgConn
+	// unsent holds the statements that will share one round trip.
+	unsent *pgconn.Batch
+}
 
 func (a postgresAddress) Connect(ctx context.Context, _ Purpose) (Conn, error) {
 	wire, err := pgconn.ConnectConfig(ctx, a.config.Copy())
 	if err != nil {
 		return nil, classifyPostgres(err, true)
 	}
-	conn := postgresConn{wire}
+	conn := &postgresConn{wire: wire}
 	if err := conn.Exec(ctx, postgresSession); err != nil {
 		conn.Close()
 		return nil, err
@@ -42,15 +46,18 @@ func (a postgresAddress) Connect(ctx context.Context, _ Purpose) (Conn, error) {
 	return conn, nil
 }
 
-func (postgresConn) Dialect() schema.Dialect { return schema.PostgreSQL }
+func (*postgresConn) Dialect() schema.Dialect { return schema.PostgreSQL }
 
-func (c postgresConn) Close() {
+func (c *postgresConn) Close() {
 	ctx, cancel := context.WithTimeout(context.Background(), time.Second)
 	defer cancel()
 	_ = c.wire.Close(ctx) // The socket is closed in any case.
 }
 
-func (c postgresConn) Exec(ctx context.Context, statement string, arguments ...string) error {
+func (c *postgresConn) Exec(ctx context.Context, statement string, arguments ...string) error {
+	if err := c.catchUp(ctx); err != nil {
+		return err
+	}
 	if len(arguments) == 0 {
 		return c.classify(c.wire.Exec(ctx, statement).Close())
 	}
@@ -58,7 +65,10 @@ func (c postgresConn) Exec(ctx context.Context, statement string, arguments ...s
 	return err
 }
 
-func (c postgresConn) Query(ctx context.Context, query string, arguments ...string) ([][]string, error) {
+func (c *postgresConn) Query(ctx context.Context, query string, arguments ...string) ([][]string, error) {
+	if err := c.catchUp(ctx); err != nil {
+		return nil, err
+	}
 	result := c.start(ctx, query, asValues(arguments)).Read()
 	rows := make([][]string, len(result.Rows))
 	for i, row := range result.Rows {
@@ -70,13 +80,38 @@ func (c postgresConn) Query(ctx context.Context, query string, arguments ...stri
 }
 
 // Run takes a string as a value's text, and a []byte as its binary form.
-func (c postgresConn) Run(ctx context.Context, statement string, arguments []driver.Value) (int64, error) {
+func (c *postgresConn) Run(ctx context.Context, statement string, arguments []driver.Value) (int64, error) {
+	if err := c.catchUp(ctx); err != nil {
+		return 0, err
+	}
 	tag, err := c.start(ctx, statement, arguments).Close()
 	return tag.RowsAffected(), c.classify(err)
 }
 
-func (c postgresConn) start(ctx context.Context, statement string, arguments []driver.Value) *pgconn.ResultReader {
-	values, formats := make([][]byte, len(arguments)), make([]int16, len(arguments))
+func (c *postgresConn) Send(_ context.Context, statement string, arguments []driver.Value) error {
+	if c.unsent == nil {
+		c.unsent = &pgconn.Batch{}
+	}
+	values, formats := encode(arguments)
+	c.unsent.ExecParams(statement, values, nil, formats, nil)
+	return nil
+}
+
+func (c *postgresConn) catchUp(ctx context.Context) error {
+	batch := c.unsent
+	if c.unsent = nil; batch == nil {
+		return nil
+	}
+	return c.classify(c.wire.ExecBatch(ctx, batch).Close())
+}
+
+func (c *postgresConn) start(ctx context.Context, statement string, arguments []driver.Value) *pgconn.ResultReader {
+	values, formats := encode(arguments)
+	return c.wire.ExecParams(ctx, statement, values, nil, formats, nil)
+}
+
+func encode(arguments []driver.Value) (values [][]byte, formats []int16) {
+	values, formats = make([][]byte, len(arguments)), make([]int16, len(arguments))
 	for i, argument := range arguments {
 		switch argument := argument.(type) {
 		case string:
@@ -85,25 +120,28 @@ func (c postgresConn) start(ctx context.Context, statement string, arguments []d
 			values[i], formats[i] = argument, pgtype.BinaryFormatCode
 		}
 	}
-	return c.wire.ExecParams(ctx, statement, values, nil, formats, nil)
+	return values, formats
 }
 
-func (c postgresConn) Copy(ctx context.Context, statement string, rows io.Reader) error {
+func (c *postgresConn) Copy(ctx context.Context, statement string, rows io.Reader) error {
+	if err := c.catchUp(ctx); err != nil {
+		return err
+	}
 	_, err := c.wire.CopyFrom(ctx, rows, statement)
 	return c.classify(err)
 }
 
-func (c postgresConn) Mark(ctx context.Context, number int64) error {
+func (c *postgresConn) Mark(ctx context.Context, number int64) error {
 	return c.Exec(ctx, fmt.Sprintf("SELECT pg_advisory_lock(%d)", number))
 }
 
-func (c postgresConn) Evict(ctx context.Context, number int64) error {
+func (c *postgresConn) Evict(ctx context.Context, number int64) error {
 	return c.Exec(ctx, fmt.Sprintf(`SELECT pg_terminate_backend(pid) FROM pg_locks
 		WHERE locktype = 'advisory' AND objsubid = 1 AND (classid::int8 << 32 | objid::int8) = %d
 		AND database = (SELECT oid FROM pg_database WHERE datname = current_database())`, number))
 }
 
-func (c postgresConn) Check(ctx context.Context, creates bool) (fault.Problems, error) {
+func (c *postgresConn) Check(ctx context.Context, creates bool) (fault.Problems, error) {
 	rows, err := c.Query(ctx, `SELECT pg_is_in_recovery()::text, current_setting('transaction_read_only'),
 		quote_ident(current_user), coalesce(quote_ident(current_schema()), ''),
 		coalesce(has_schema_privilege(current_schema(), 'CREATE'), false)::text`)
@@ -149,7 +187,7 @@ var postgresClasses = []struct {
 	{"P0001", fault.BadRecord}, // A trigger raised an exception.
 }
 
-func (c postgresConn) classify(err error) error { return classifyPostgres(err, c.wire.IsClosed()) }
+func (c *postgresConn) classify(err error) error { return classifyPostgres(err, c.wire.IsClosed()) }
 
 func classifyPostgres(err error, lost bool) error {
 	if err == nil {

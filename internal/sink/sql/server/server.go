@@ -42,6 +42,9 @@ type Conn interface {
 	Dialect() schema.Dialect
 	// Run runs a statement and returns how many rows it found to change.
 	Run(ctx context.Context, statement string, arguments []driver.Value) (int64, error)
+	// Send runs a statement, but need not wait for it. Its error may instead come from the next call, which then
+	// does nothing else.
+	Send(ctx context.Context, statement string, arguments []driver.Value) error
 
 	// Mark puts a number on the session for as long as it lasts, and Evict ends the session that has it, if any.
 	Mark(ctx context.Context, number int64) error

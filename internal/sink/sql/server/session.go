@@ -89,6 +89,11 @@ func (s *session) Run(ctx context.Context, statement string, arguments []driver.
 	return result.RowsAffected()
 }
 
+func (s *session) Send(ctx context.Context, statement string, arguments []driver.Value) error {
+	_, err := s.Run(ctx, statement, arguments)
+	return err
+}
+
 func (s *session) run(ctx context.Context, text string, arguments []any) (sql.Result, error) {
 	if s.prepared == nil || len(arguments) == 0 {
 		return s.conn.ExecContext(ctx, text, arguments...)
