@@ -16,8 +16,8 @@ const maxDepth = 1000
 // errSyntax marks a failure that no other schema would cure.
 var errSyntax = errors.New("it is not JSON")
 
-// scanner reads JSON from memory. The libraries read token by token, whereas most of a record can be compared with
-// the bytes that are expected there, which is several times faster.
+// scanner reads JSON from memory. A library has to read every token, whereas this can pass over a known schema or field
+// name by comparing bytes, and the schema is four fifths of a record that has one.
 //
 // The first failure is kept, and ends the input. So callers need not test for one after each step.
 type scanner struct {

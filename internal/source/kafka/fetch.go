@@ -30,6 +30,8 @@ type cursor struct {
 	next  change.Record
 	// failing is when the present run of failures began, or zero.
 	failing time.Time
+	// held is when an open transaction began to keep later records back, or zero.
+	held time.Time
 }
 
 // fetcher reads some partitions from the broker that leads them. It belongs to one goroutine.
@@ -79,6 +81,7 @@ func (f *fetcher) fetch(ctx context.Context) ([]chunk, error) {
 		if err != nil {
 			return chunks, err
 		}
+		f.noteHold(cursor, len(found.batches) == 0 && found.last && found.next < answer.HighWatermark)
 	}
 	if troubled && len(chunks) == 0 {
 		time.Sleep(failurePause)
@@ -86,6 +89,22 @@ func (f *fetcher) fetch(ctx context.Context) ([]chunk, error) {
 	// The broker fills a response in the order of the request, so the partitions take turns to be first.
 	f.cursors = append(f.cursors[1:], f.cursors[0])
 	return chunks, nil
+}
+
+// noteHold warns while a transaction that somebody else has left open keeps a partition from being read.
+func (f *fetcher) noteHold(c *cursor, held bool) {
+	overdue := !c.held.IsZero() && time.Since(c.held) > broker.Patience
+	switch {
+	case !held:
+		if c.held = (time.Time{}); overdue {
+			f.warnings.show(openTransaction, "")
+		}
+	case overdue:
+		f.warnings.showFirst(openTransaction, fmt.Sprintf("%s: waiting for an open transaction to end; if that outlasts "+
+			"its producer's transaction.timeout.ms, look for it with kafka-transactions.sh find-hanging", c.next))
+	case c.held.IsZero():
+		c.held = time.Now()
+	}
 }
 
 func (f *fetcher) request() *kmsg.FetchRequest {

@@ -198,8 +198,9 @@ func (r *recorder) names() []string {
 
 // drain reads until it has caught up.
 func (f *fixture) drain(after change.Checkpoint) (*recorder, *kafka.Source, error) {
-	f.UntilCaughtUp = true
-	source := f.source()
+	bounded := *f
+	bounded.UntilCaughtUp = true
+	source := bounded.source()
 	out := newRecorder(source.Planner())
 	ctx, cancel := context.WithTimeout(f.t.Context(), time.Minute)
 	defer cancel()
@@ -225,7 +226,6 @@ type follower struct {
 }
 
 func (f *fixture) follow(after change.Checkpoint) *follower {
-	f.UntilCaughtUp = false
 	ctx, cancel := context.WithCancel(f.t.Context())
 	var running sync.WaitGroup
 	run := &follower{t: f.t, source: f.source(), ended: make(chan error, 1), stop: func() { cancel(); running.Wait() }}
@@ -244,6 +244,16 @@ func (f *follower) await(want ...string) {
 		}
 		if got := f.names(); !slices.Equal(sorted(got), sorted(want)) {
 			return fmt.Errorf("got %q, want %q", got, want)
+		}
+		return nil
+	})
+}
+
+func (f *follower) awaitWarning(phrase string) {
+	f.t.Helper()
+	servers.Eventually(f.t, func(context.Context) error {
+		if warnings := fmt.Sprint(f.source.Warnings()); !strings.Contains(warnings, phrase) {
+			return fmt.Errorf("the warnings %s do not say %q", warnings, phrase)
 		}
 		return nil
 	})

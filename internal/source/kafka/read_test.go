@@ -134,6 +134,23 @@ func TestAbortedRecordsAreLeftOutAndTheLagReachesZero(t *testing.T) {
 	f.expect(nil, "kept1", "aborted1", "kept2", "aborted2")
 }
 
+func TestRecordBehindAnOpenTransactionIsWaitedFor(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, cluster(t), 1)
+	open := f.connect(kgo.TransactionalID(f.Name))
+	servers.Must(t, open.BeginTransaction())
+	servers.Must(t, open.ProduceSync(t.Context(), f.note(0, "aborted")).FirstErr())
+	f.insert(0, "committed")
+
+	f.UntilCaughtUp = true
+	run := f.follow(nil)
+	run.awaitWarning("offset 0: waiting for an open transaction")
+	servers.Must(t, open.EndTransaction(t.Context(), kgo.TryAbort))
+	servers.Must(t, <-run.ended)
+	expectEqual(t, run.names(), "committed")
+	expectEqual(t, run.source.Warnings())
+}
+
 func TestNewTopicsAndPartitionsAreReadFromTheirStart(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t, cluster(t), 1)
@@ -160,12 +177,7 @@ func TestMissingTopicIsWaitedFor(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t, cluster(t), 0)
 	run := f.follow(nil)
-	servers.Eventually(t, func(context.Context) error {
-		if !strings.Contains(fmt.Sprint(run.source.Warnings()), f.topic) {
-			return errors.New("no warning names the topic")
-		}
-		return nil
-	})
+	run.awaitWarning(f.topic)
 	f.createTopic(f.topic, 1)
 	f.insert(0, "late")
 	run.await("late")

@@ -191,6 +191,7 @@ func (s *session) round(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	defer s.warnings.show(openTransaction, "") // It is the fetchers' to withdraw, and they end with the round.
 	group, running := fault.NewGroup(ctx)
 	running, stop := context.WithCancel(running)
 	defer stop()

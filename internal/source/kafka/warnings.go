@@ -11,6 +11,7 @@ type concern int
 
 const (
 	missingTopics concern = iota
+	openTransaction
 	failedCommit
 	skippedRecords
 	replayedPartition
@@ -39,6 +40,16 @@ func (w *warnings) show(about concern, message string) bool {
 	changed := w.messages[about] != message
 	w.messages[about] = message
 	return changed
+}
+
+// showFirst shows and logs a warning, unless there already is one about the same concern.
+func (w *warnings) showFirst(about concern, message string) {
+	w.mutex.Lock()
+	defer w.mutex.Unlock()
+	if w.messages[about] == "" {
+		w.messages[about] = message
+		w.log.Warn(message)
+	}
 }
 
 // announce also logs a warning that is new.
