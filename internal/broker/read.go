@@ -4,14 +4,17 @@ import (
 	"bytes"
 	"context"
 	"fmt"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/rowtide/rowtide/internal/fault"
 )
 
 // ReadToEnd visits every committed record that a topic held when it was called, in order within each partition. It
-// waits for open transactions to end. A topic that does not exist is empty.
+// waits for open transactions to end, and reports one that lasts as an outage. A topic that does not exist is empty.
 func ReadToEnd(ctx context.Context, properties Properties, topic string, visit func(*kgo.Record)) error {
 	client, err := properties.Connect()
 	if err != nil {
@@ -138,7 +141,7 @@ func (p *partition) offsetAt(ctx context.Context, timestamp int64) (int64, error
 
 // read visits the committed records from one offset up to, but not including, another.
 func (p *partition) read(ctx context.Context, from, to int64, visit func(*kgo.Record)) error {
-	for from < to {
+	for advanced := time.Now(); from < to; {
 		var fetched kmsg.FetchResponseTopicPartition
 		err := p.withLeader(ctx, func(ctx context.Context) (err error) {
 			fetched, err = p.fetch(ctx, from)
@@ -162,7 +165,13 @@ func (p *partition) read(ctx context.Context, from, to int64, visit func(*kgo.Re
 				visit(record)
 			}
 		}
-		from = next
+		if next > from {
+			from, advanced = next, time.Now()
+		} else if time.Since(advanced) > Patience {
+			return fault.Transient.Errorf("an open transaction holds up topic %s, partition %d, at offset %d. Kafka ends it after its "+
+				"timeout; if it does not, look for it with: kafka-transactions.sh --bootstrap-server HOST:PORT find-hanging --topic %[1]s",
+				p.topic, p.index, from)
+		}
 	}
 	return nil
 }

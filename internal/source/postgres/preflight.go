@@ -20,6 +20,7 @@ func (s *Source) Check(ctx context.Context) (problems fault.Problems, err error)
 		if err == nil {
 			// The position is not known here, but the slot tells of one. A list may name the very table that was omitted.
 			problems = review.problems(!review.established || !s.settings.Selection.Tables.Include.Empty())
+			s.setFindings(review.notices(problems))
 		}
 		return err
 	})
@@ -69,11 +70,14 @@ func (r *review) problems(strict bool) fault.Problems {
 	return r.blockers
 }
 
-// notices returns what the operator of a running connector should know.
-func (r *review) notices() []string {
+// notices returns what the operator of a running connector should know, beside some problems that were
+// reported already.
+func (r *review) notices(reported fault.Problems) []string {
 	notices := slices.Clone(r.warnings)
 	for _, omission := range r.omissions {
-		notices = append(notices, omission.Message)
+		if !slices.Contains(reported, omission) {
+			notices = append(notices, omission.Message)
+		}
 	}
 	return notices
 }

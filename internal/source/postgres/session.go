@@ -75,6 +75,7 @@ func (s *session) run(ctx context.Context) error {
 	if err := review.problems(!review.established).Err(); err != nil {
 		return err
 	}
+	s.setFindings(review.notices(nil))
 	sender, err := s.dialReplication(ctx)
 	if err != nil {
 		return err

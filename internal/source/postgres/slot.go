@@ -71,14 +71,7 @@ func (s *session) createSlot(ctx context.Context, conn *pgconn.PgConn, temporary
 		options.SnapshotAction = "(FAILOVER true)"
 	}
 	s.log.Info("creating a slot", "slot", name)
-	slow := time.AfterFunc(watchInterval, func() {
-		s.setFindings([]string{"nothing flows until slot " + name + " is created, which waits for " + runningTransactions})
-	})
-	defer func() {
-		if !slow.Stop() {
-			s.setFindings(nil)
-		}
-	}()
+	defer s.warnIfSlow("nothing flows until slot " + name + " is created, which waits for " + runningTransactions)()
 	created, err := pglogrepl.CreateReplicationSlot(ctx, conn, quoteName(name), "pgoutput", options)
 	if err != nil {
 		return cut{}, fmt.Errorf("creating slot %s: %w", name, err)
