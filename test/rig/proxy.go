@@ -7,6 +7,7 @@ import (
 	"math"
 	"net"
 	"sync"
+	"testing"
 
 	"github.com/rowtide/rowtide/test/servers"
 )
@@ -15,6 +16,8 @@ import (
 // stream still at a chosen point, so that a fault lands there and not wherever
 // the machine's speed would put it.
 type Proxy struct {
+	// Address is the host and port to connect to instead of the database's.
+	Address  string
 	upstream string
 
 	mutex     sync.Mutex
@@ -23,21 +26,29 @@ type Proxy struct {
 	links     []net.Conn
 }
 
-// Intercept points Config at a new proxy for the database.
-func (r *Rig) Intercept() *Proxy {
-	r.t.Helper()
-	listener, err := new(net.ListenConfig).Listen(r.t.Context(), "tcp", net.JoinHostPort(servers.Host, "0"))
-	servers.Must(r.t, err)
-	_, r.Config["database.port"], err = net.SplitHostPort(listener.Addr().String())
-	servers.Must(r.t, err)
+// NewProxy starts a proxy for a server, until the end of the test.
+func NewProxy(t *testing.T, server *servers.Postgres) *Proxy {
+	t.Helper()
+	listener, err := new(net.ListenConfig).Listen(t.Context(), "tcp", net.JoinHostPort(servers.Host, "0"))
+	servers.Must(t, err)
 
-	proxy := &Proxy{upstream: r.Database.Server.Address(), allowance: math.MaxInt}
+	proxy := &Proxy{Address: listener.Addr().String(), upstream: server.Address(), allowance: math.MaxInt}
 	proxy.changed = sync.NewCond(&proxy.mutex)
-	go proxy.serve(r.t.Context(), listener)
-	r.t.Cleanup(func() {
+	go proxy.serve(t.Context(), listener)
+	t.Cleanup(func() {
 		_ = listener.Close()
 		proxy.Sever()
 	})
+	return proxy
+}
+
+// Intercept points Config at a new proxy for the database.
+func (r *Rig) Intercept() *Proxy {
+	r.t.Helper()
+	proxy := NewProxy(r.t, r.Database.Server)
+	_, port, err := net.SplitHostPort(proxy.Address)
+	servers.Must(r.t, err)
+	r.Config["database.port"] = port
 	return proxy
 }
 

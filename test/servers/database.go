@@ -13,8 +13,11 @@ import (
 	"github.com/jackc/pgx/v5"
 )
 
-// PostgresConnector is the connector.class of the PostgreSQL source.
-const PostgresConnector = "io.debezium.connector.postgresql.PostgresConnector"
+// The connector.class of the PostgreSQL source, and of the SQL sink.
+const (
+	PostgresConnector = "io.debezium.connector.postgresql.PostgresConnector"
+	JDBCSinkConnector = "io.debezium.connector.jdbc.JdbcSinkConnector"
+)
 
 // A Database is one database of a PostgreSQL server, used as the superuser.
 type Database struct {
@@ -89,4 +92,13 @@ func (d *Database) Connector() Properties {
 		"slot.name":         d.Name,
 		"plugin.name":       "pgoutput",
 	}
+}
+
+// Sink returns the part of a SQL sink's config that leads to the database.
+func (d *Database) Sink() Properties {
+	return sink("jdbc:postgresql://"+d.Server.Address()+"/"+d.Name, PostgresUser, PostgresPassword)
+}
+
+func sink(url, user, password string) Properties {
+	return Properties{"connector.class": JDBCSinkConnector, "connection.url": url, "connection.username": user, "connection.password": password}
 }

@@ -27,15 +27,13 @@ func DebeziumWorker(ctx context.Context, javaFlags ...string) (WorkerOptions, er
 	if err != nil {
 		return WorkerOptions{}, err
 	}
-	plugin, err := InstallJars(ctx, filepath.Join("debezium-"+DebeziumVersion, "postgres"),
-		[]string{"io.debezium:debezium-connector-postgres:" + DebeziumVersion},
-		"-DexcludeGroupIds=org.apache.kafka,org.slf4j,com.fasterxml.jackson.core") // The worker has these.
+	plugin, err := InstallDebezium(ctx, "postgres", DebeziumVersion)
 	if err != nil {
 		return WorkerOptions{}, err
 	}
 	return WorkerOptions{
 		Properties: Properties{
-			"plugin.path":      filepath.Dir(plugin),
+			"plugin.path":      plugin,
 			"plugin.discovery": "service_load",
 			// A restarted worker would otherwise leave its connectors idle for five minutes.
 			"scheduled.rebalance.max.delay.ms": "0",
@@ -45,6 +43,14 @@ func DebeziumWorker(ctx context.Context, javaFlags ...string) (WorkerOptions, er
 			"-cp", filepath.Join(runtime, "*"), "org.apache.kafka.connect.cli.ConnectDistributed",
 		}),
 	}, nil
+}
+
+// InstallDebezium installs one of Debezium's connectors, and returns its entry for plugin.path.
+func InstallDebezium(ctx context.Context, connector, version string) (string, error) {
+	jars, err := InstallJars(ctx, filepath.Join("debezium-"+version, connector),
+		[]string{"io.debezium:debezium-connector-" + connector + ":" + version},
+		"-DexcludeGroupIds=org.apache.kafka,org.slf4j,com.fasterxml.jackson.core") // The worker has these.
+	return filepath.Dir(jars), err
 }
 
 // NewDebezium starts Kafka Connect with Debezium, until the end of the test.

@@ -152,6 +152,9 @@ func (d *MySQLDatabase) JDBCURL() string {
 	return fmt.Sprintf("jdbc:%s://%s/%s", scheme, d.Server.Address(), d.Name)
 }
 
+// Sink returns the part of a SQL sink's config that leads to the database.
+func (d *MySQLDatabase) Sink() Properties { return sink(d.JDBCURL(), MySQLUser, MySQLPassword) }
+
 // Open returns a pool, which the caller closes. It takes several statements at once.
 func (d *MySQLDatabase) Open() (*sql.DB, error) {
 	config := mysql.NewConfig()

@@ -107,6 +107,24 @@ func (p *process) command(ctx context.Context, program string, arguments ...stri
 // spawn starts the server and returns once ready succeeds. The context bounds
 // that wait, not the server's life.
 func (p *process) spawn(ctx context.Context, ready func(context.Context) error, program string, arguments ...string) error {
+	command := p.command(context.WithoutCancel(ctx), program, arguments...)
+	if err := p.launch(command); err != nil {
+		return err
+	}
+	err := Poll(ctx, startTimeout, func(ctx context.Context) error {
+		if !p.Running() {
+			return Final(errors.New(command.ProcessState.String()))
+		}
+		return ready(ctx)
+	})
+	if err != nil {
+		return fmt.Errorf("%s did not start: %w\n%s", p.name, err, p.logTail())
+	}
+	return nil
+}
+
+// launch makes a command the current child.
+func (p *process) launch(command *exec.Cmd) error {
 	if p.Running() {
 		return fmt.Errorf("%s is already running", p.name)
 	}
@@ -116,7 +134,6 @@ func (p *process) spawn(ctx context.Context, ready func(context.Context) error, 
 	}
 	defer log.Close()
 
-	command := p.command(context.WithoutCancel(ctx), program, arguments...)
 	command.Stdout, command.Stderr = log, log
 	dieWithParent(command.SysProcAttr, p.crashSignal)
 	exited, err := supervise(command)
@@ -126,16 +143,6 @@ func (p *process) spawn(ctx context.Context, ready func(context.Context) error, 
 	p.mutex.Lock()
 	p.child, p.exited = command.Process, exited
 	p.mutex.Unlock()
-
-	err = Poll(ctx, startTimeout, func(ctx context.Context) error {
-		if !p.Running() {
-			return Final(errors.New(command.ProcessState.String()))
-		}
-		return ready(ctx)
-	})
-	if err != nil {
-		return fmt.Errorf("%s did not start: %w\n%s", p.name, err, p.logTail())
-	}
 	return nil
 }
 
