@@ -124,10 +124,10 @@ func (a *applier) run(ctx context.Context, s *step) error {
 // runSome writes as many rows as suit one statement, and returns how many that was.
 func (a *applier) runSome(ctx context.Context, verb verb, rows []*operation) (taken int, err error) {
 	s := a.statement(rows[0].layout)
-	switch {
-	case verb == update:
+	switch verb {
+	case update:
 		return 1, a.update(ctx, rows[0])
-	case verb == remove:
+	case remove:
 		taken = s.delete(rows)
 	default:
 		taken = s.insert(rows, verb)

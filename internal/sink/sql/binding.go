@@ -1,7 +1,6 @@
 package sql
 
 import (
-	"bytes"
 	"errors"
 	"slices"
 
@@ -83,21 +82,19 @@ func (b *binding) add(env *plan.Env, to *buffer) (err error) {
 	if o.values, err = fill(env, to, b.values); err != nil {
 		return err
 	}
+	if o.verb == insert && o.unchanged() >= 0 {
+		return unrecoverable(&o)
+	}
 	if b.old != nil && (!b.endsKeyChange || o.unchanged() >= 0) {
 		if o.old, err = fill(env, to, b.old); err != nil {
 			return err
 		}
-		if b.endsKeyChange {
-			rejoin(&o, to)
-		}
 	}
-	if o.verb == insert && o.unchanged() >= 0 {
-		return unrecoverable(&o)
+	if b.endsKeyChange && o.old != nil {
+		to.rejoin(o)
+	} else {
+		to.add(o)
 	}
-	if o.verb != insert && !b.layout.keyless {
-		o.key = to.keyOf(&o)
-	}
-	to.operations = append(to.operations, o)
 	return nil
 }
 
@@ -130,25 +127,6 @@ func fill(env *plan.Env, to *buffer, fields []field) ([]cell, error) {
 
 func (f *field) refuse(value change.Value, cause error) error {
 	return fault.BadRecord.Errorf("%s does not fit column %s of type %s: %w", f.from.Format(value), f.column.Name, f.column.SQL, cause)
-}
-
-// rejoin makes one update of the delete and the create that a change of key became, so that the row keeps the values
-// that neither has. That is safe only if the delete came just before, in the same partition: in another, the old row
-// may be any number of changes behind or ahead.
-func rejoin(create *operation, in *buffer) {
-	oldKey, kept := in.text.of(in.keyOf(create)), len(in.operations)
-	for ; kept > 0; kept-- {
-		last := &in.operations[kept-1]
-		samePartition := last.record.Topic == create.record.Topic && last.record.Partition == create.record.Partition
-		if last.verb != remove || !samePartition || last.layout.table != create.layout.table || !bytes.Equal(in.text.of(last.key), oldKey) {
-			break
-		}
-	}
-	if kept == len(in.operations) {
-		create.old = nil
-		return
-	}
-	create.verb, in.operations = update, in.operations[:kept]
 }
 
 func unrecoverable(o *operation) error {

@@ -127,6 +127,39 @@ func (b *buffer) keyOf(o *operation) cell {
 	return b.keep(list)
 }
 
+func (b *buffer) add(o operation) {
+	if o.verb != insert && !o.layout.keyless {
+		o.key = b.keyOf(&o)
+	}
+	b.operations = append(b.operations, o)
+}
+
+// rejoin adds the create that ends a change of key. If the old row's delete came just before, in the same partition,
+// the create goes ahead of it as an update, so that the row keeps the values that neither record has. In another
+// partition, the old row may be any number of changes behind or ahead.
+func (b *buffer) rejoin(create operation) {
+	move := create
+	move.verb, move.key = update, b.keyOf(&create)
+	create.old = nil
+	newKey, place := b.keyOf(&create), len(b.operations)
+	for place > 0 && b.removesRowOf(&b.operations[place-1], &move) {
+		place--
+	}
+	switch {
+	case place == len(b.operations):
+		b.add(create)
+	case b.text.view(newKey) == b.text.view(move.key):
+		b.operations = append(b.operations[:place], move) // The part of the key that the target uses is the same.
+	default:
+		b.operations = slices.Insert(b.operations, place, move) // The delete still counts if the update is rejected.
+	}
+}
+
+func (b *buffer) removesRowOf(o, other *operation) bool {
+	return o.verb == remove && o.record.Topic == other.record.Topic && o.record.Partition == other.record.Partition &&
+		o.layout.table == other.layout.table && b.text.view(o.key) == b.text.view(other.key)
+}
+
 func (b *buffer) size() int {
 	return len(b.text) + len(b.cells)*int(unsafe.Sizeof(cell{})) + len(b.operations)*int(unsafe.Sizeof(operation{}))
 }

@@ -82,7 +82,8 @@ func (l *layout) indexes() [][]string {
 // otherIndexes leaves out those that are on just the key.
 func (l *layout) otherIndexes() [][]string {
 	return slices.DeleteFunc(l.indexes(), func(names []string) bool {
-		return len(names) == len(l.key) && !slices.ContainsFunc(l.key, func(i int) bool { return !slices.Contains(names, l.columns[i].Name) })
+		lacks := func(i int) bool { return !slices.Contains(names, l.columns[i].Name) }
+		return len(names) == len(l.key) && !slices.ContainsFunc(l.key, lacks)
 	})
 }
 

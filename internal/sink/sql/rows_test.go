@@ -70,13 +70,15 @@ func TestKeyChangeInATopicKeepsUnchangedValuesIfItsDeleteCameJustBefore(t *testi
 		f.commit(create(topic, 1, "old", "long"))
 		f.commit(put(topic, 2, "new", unchanged).from(1))
 		d.expect("SELECT * FROM notes", "2|new|long")
+		d.expectError(f.try(drop(topic, 2), create(topic, 9, "", ""), put(topic, 3, "", unchanged).from(2)), fault.BadRecord, "offset 2")
 	})
 }
 
 func TestKeylessChangeTouchesOneRow(t *testing.T) {
 	eachDialect(t, func(d *database) {
 		f := d.open(d.mirror())
-		f.commit(create(visits, "A", nil), create(visits, "a ", nil), create(visits, "a", nil), create(visits, "a", nil), create(visits, "a", nil))
+		f.commit(create(visits, "A", nil), create(visits, "a ", nil))
+		f.commit(create(visits, "a", nil), create(visits, "a", nil), create(visits, "a", nil))
 		f.commit(drop(visits, "a", nil), put(visits, "b", 1).from("a", nil))
 		d.expect("SELECT * FROM visits", "A|NULL", "a |NULL", "a|NULL", "b|1")
 	})

@@ -93,8 +93,7 @@ func (w *writer) commit(checkpoint change.Checkpoint) error {
 func (w *writer) Close() {
 	w.cancel()
 	if w.flushed != nil {
-		<-w.flushed
-		w.flushed = nil
+		w.failure, w.flushed = <-w.flushed, nil
 	}
 	w.conn.Close()
 	if w.side != nil {

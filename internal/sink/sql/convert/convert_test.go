@@ -63,6 +63,7 @@ func TestValuesAreSpelledExactlyOrRefused(t *testing.T) {
 		hundreds = column(schema.PostgreSQL, change.Decimal, 2, -2)
 		rounding = mySQL(change.Float64).with(func(d *Destination) { d.Base, d.SQL = "double", "double(7,2)" })
 		short    = column(schema.PostgreSQL, change.Text, 3, 0)
+		texts    = listOf(postgres(change.Text))
 		padded   = short.with(func(d *Destination) { d.Fixed = true })
 		enum     = mySQL(change.Enum).with(func(d *Destination) { d.Type.Labels = []string{"paid"} })
 		numeric  = column(schema.SQLite, change.Decimal, 0, 0).with(func(d *Destination) { d.Base = "numeric" })
@@ -140,14 +141,15 @@ func TestValuesAreSpelledExactlyOrRefused(t *testing.T) {
 
 		{square, listOf(tiny), "[0:1][1:2]={{1,2},{NULL,1}}"},
 		{square, mySQL(change.JSON), "[[1,2],[null,1]]"},
-		{array(change.Text, 0, change.String(""), change.String("null"), change.String(`a"\`)), listOf(postgres(change.Text)), `{"","null","a\"\\"}`},
+		{array(change.Text, 0, change.String(""), change.String("null"), change.String(`a"\`)), texts, `{"","null","a\"\\"}`},
 		{array(change.Text, 0, change.String("long")), listOf(short), refused + "item 1"},
 		{text(`{"b": null, "a": "\""}`), postgres(change.Map), `"a"=>"\"", "b"=>NULL`},
 	} {
 		got, err := c.to.From(c.from.Type)([]byte("before "), c.from.Value)
 		cause, refuses := strings.CutPrefix(c.want, refused)
 		if refuses && (err == nil || !strings.Contains(err.Error(), cause)) || !refuses && (err != nil || string(got) != "before "+c.want) {
-			t.Errorf("%s into kind %d of %v: got %q and %v, want %s", c.from.Format(c.from.Value), c.to.Type.Kind, c.to.Dialect, got, err, c.want)
+			t.Errorf("%s into kind %d of %v: got %q and %v, want %s",
+				c.from.Format(c.from.Value), c.to.Type.Kind, c.to.Dialect, got, err, c.want)
 		}
 	}
 }

@@ -27,7 +27,7 @@ func Parse(text string, login Login) (address Address, warnings []string, err er
 	scheme, rest := cutScheme(text)
 	switch scheme {
 	case "":
-		return nil, nil, errors.New("the URL must be one of PostgreSQL, MySQL, MariaDB or SQLite, such as jdbc:postgresql://host:5432/replica")
+		return nil, nil, errors.New("the URL must be one of PostgreSQL, MySQL, MariaDB or SQLite, as in jdbc:postgresql://host/replica")
 	case "sqlite":
 		return parseSQLite(rest)
 	}
