@@ -105,8 +105,9 @@ var kindsByFirstByte = [256]kind{'{': documentKind, '[': documentKind, '"': stri
 
 // settle decides which objects are rows, and gives their fields the kinds that are remembered.
 func (n *inference) settle(top *outline) {
-	op, before, after := top.field("op"), top.field("before"), top.field("after")
-	if op == nil || op.kind != stringKind || before == nil && after == nil {
+	before, after := top.field("before"), top.field("after")
+	hasParts := before.is(rowKind, nullKind) || after.is(rowKind, nullKind) || top.field("source").is(rowKind)
+	if !top.field("op").is(stringKind) || !hasParts {
 		for i := range top.fields {
 			if field := &top.fields[i]; field.kind == rowKind {
 				field.kind, field.fields = documentKind, nil
@@ -155,6 +156,8 @@ func (o *outline) field(name string) *outline {
 	}
 	return nil
 }
+
+func (o *outline) is(kinds ...kind) bool { return o != nil && slices.Contains(kinds, o.kind) }
 
 func (o *outline) appendSignature(signature []byte) []byte {
 	signature = append(strconv.AppendQuote(signature, o.name), byte(o.kind))

@@ -72,7 +72,7 @@ func (s *Source) reject(ctx context.Context, bad *record, cause error) error {
 		return fmt.Errorf("%s: %w", bad.Record, cause)
 	}
 	if !s.settings.Errors.Tolerate {
-		return fmt.Errorf("%s: %w; to skip such records, set errors.tolerance=all and %s", bad.Record, cause, deadLetterProperty)
+		return fmt.Errorf("%s: %w; a sink connector skips such records with errors.tolerance=all", bad.Record, cause)
 	}
 	staged, _ := errors.AsType[stagedError](cause)
 	return s.skip(ctx, bad, staged.stage, cause)

@@ -30,19 +30,25 @@ func envelopeOf(schema *plan.Schema) *envelope {
 		cell += format.Width(each.Schema)
 	}
 	e := &envelope{op: fields["op"], before: fields["before"], after: fields["after"]}
-	if e.op.schema == nil || e.op.schema.Type != plan.String || e.before.schema == nil && e.after.schema == nil {
+	_, isMessage := fields["message"]
+	switch {
+	case e.op.schema == nil, e.op.schema.Type != plan.String, strings.HasSuffix(schema.Name, ".Value"):
+		return nil
+	case strings.HasSuffix(schema.Name, ".Envelope"), e.before.mayBeRow(), e.after.mayBeRow():
+		return e
+	case fields["source"].isRow() && !isMessage:
+		return e
+	default:
 		return nil
 	}
-	if strings.HasSuffix(schema.Name, "Envelope") || fields["source"].mayBeRow() && fields["source"].schema != nil ||
-		e.before.mayBeRow() && e.after.mayBeRow() {
-		return e
-	}
-	return nil
+}
+
+func (f field) isRow() bool {
+	return f.schema != nil && f.schema.Type == plan.Struct && !strings.HasPrefix(f.schema.Name, "io.debezium.data.")
 }
 
 func (f field) mayBeRow() bool {
-	return f.schema == nil || f.schema.Name == column.UnknownName ||
-		f.schema.Type == plan.Struct && !strings.HasPrefix(f.schema.Name, "io.debezium.data.")
+	return f.isRow() || f.schema != nil && f.schema.Name == column.UnknownName
 }
 
 func (f field) present(cells []change.Value) bool {

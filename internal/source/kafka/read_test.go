@@ -29,6 +29,7 @@ func TestShapesMirrorTheRecords(t *testing.T) {
 		{value: `{"before":{"id":1,"body":"a"},"after":{"id":1,"body":null},"op":"u"}`, op: change.Update},
 		{value: `{"before":{"id":1,"body":null},"after":null,"op":"d"}`, op: change.Delete},
 		{value: `{"id":1,"op":"d","before":"a flattened row"}`, op: change.Create},
+		{value: `{"op":"t","source":{"table":"notes"}}`, op: change.Truncate},
 		{value: `{"schema":null,"payload":null}`, shown: "none", op: change.Delete},
 		{shown: "none", op: change.Delete},
 	}
@@ -48,7 +49,8 @@ func TestShapesMirrorTheRecords(t *testing.T) {
 			want.shown = want.value
 		}
 		got := out.events[i]
-		if got.value != want.shown || got.key != `{"id":1}` || got.shape.Variant.Op != want.op || got.record.Offset != int64(i) {
+		hasKey := got.key == `{"id":1}`
+		if got.value != want.shown || hasKey == (want.op == change.Truncate) || got.shape.Variant.Op != want.op || got.record.Offset != int64(i) {
 			t.Errorf("%s became %+v", want.value, got)
 		}
 		expectEqual(t, got.headers, `__debezium.oldkey={"id":7}`, `looks="{\"id\":7}"`, "null=none")
