@@ -137,9 +137,12 @@ func TestValuesAreSpelledExactlyOrRefused(t *testing.T) {
 		{text("12:00:00-05:30"), postgres(change.ZonedTime), "12:00:00-05:30"},
 		{text("12:00:00+02:00"), postgres(change.Time), refused + "zone"},
 		{span, postgres(change.Interval), "1 year 1 mon -2 days +00:00:01.5"},
+		{span, unsigned, refused + "months"},
+		{of(change.Interval, change.NewInterval(nil, change.Span{Days: 1, Microseconds: -1})), unsigned, "86399999999"},
 		{span, inDays, refused + "rounded"},
 
 		{square, listOf(tiny), "[0:1][1:2]={{1,2},{NULL,1}}"},
+		{square, column(schema.MariaDB, change.Text, 0, 0), "[[1,2],[null,1]]"},
 		{square, mySQL(change.JSON), "[[1,2],[null,1]]"},
 		{array(change.Text, 0, change.String(""), change.String("null"), change.String(`a"\`)), texts, `{"","null","a\"\\"}`},
 		{array(change.Text, 0, change.String("long")), listOf(short), refused + "item 1"},

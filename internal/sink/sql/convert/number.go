@@ -115,6 +115,9 @@ func (d Destination) toInteger(from change.Type) Func {
 		}
 	}
 	plain := plainNumber(from)
+	if from.Kind == change.Interval {
+		plain = microseconds
+	}
 	if plain == nil {
 		return nil
 	}

@@ -17,6 +17,9 @@ import (
 
 func (d Destination) toText(from change.Type) Func {
 	convert := spelling(from)
+	if d.Dialect == schema.MariaDB && slices.Contains([]change.Kind{change.Array, change.Map, change.Vector}, from.Kind) {
+		convert = jsonOf(from) // MariaDB's json is a name for longtext.
+	}
 	if d.Dialect == schema.SQLite {
 		if from.Kind == change.ZonedTimestamp {
 			d.Type = from

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"math/big"
 	"strconv"
 	"strings"
 	"time"
@@ -274,4 +275,14 @@ func appendSignedClock(dst []byte, clock int64) []byte {
 		dst, clock = append(dst, '-'), -clock
 	}
 	return change.AppendClock(dst, clock, 0)
+}
+
+// microseconds spells an interval as a count of them, which is how Debezium stores one where no type fits.
+func microseconds(dst []byte, interval change.Value) ([]byte, error) {
+	span := interval.Span()
+	if span.Months != 0 {
+		return dst, errors.New("months have no fixed length")
+	}
+	count := new(big.Int).Mul(big.NewInt(int64(span.Days)), big.NewInt(change.Day))
+	return count.Add(count, big.NewInt(span.Microseconds)).Append(dst, 10), nil
 }
