@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/rowtide/rowtide/internal/change"
 )
 
 // table is a table as the target database has it. Its names are not quoted.
@@ -88,7 +90,11 @@ func (c *Catalog) inspect(ctx context.Context, name tableName) (*table, error) {
 		{queries.columns, found.readColumns},
 		{queries.indexes, found.readIndexes},
 		{queries.links, found.readLinks},
+		{queries.checks, found.readChecks},
 	} {
+		if part.query == "" {
+			continue
+		}
 		rows, err := c.Conn.Query(ctx, part.query, found.name.Schema, found.name.Table)
 		if err == nil {
 			err = part.read(c.Dialect, rows)
@@ -143,6 +149,17 @@ func (t *table) readLinks(d Dialect, rows [][]string) error {
 			t.referencedBy = append(t.referencedBy, other)
 		default:
 			t.attachments = append(t.attachments, row[2])
+		}
+	}
+	return nil
+}
+
+// readChecks finds MariaDB's json columns, which it shows as longtext with a check.
+func (t *table) readChecks(_ Dialect, rows [][]string) error {
+	for _, column := range t.columns {
+		validates := func(row []string) bool { return row[0] == "json_valid("+column.Name+")" }
+		if column.SQL == "longtext" && slices.ContainsFunc(rows, validates) {
+			column.SQL, column.Base, column.Type.Kind, column.collation = "json", "json", change.JSON, ""
 		}
 	}
 	return nil

@@ -64,8 +64,8 @@ func (d Dialect) plainType(kind change.Kind) string {
 		return cmp.Or(types.postgres, "text")
 	case d == SQLite:
 		return cmp.Or(types.sqlite, "TEXT")
-	case d == MariaDB && types.mySQL == "json":
-		return "longtext"
+	case d == MariaDB && kind == change.JSON:
+		return "longtext" // Its json is the same, with a check that refuses a deep document.
 	default:
 		return cmp.Or(types.mySQL, "longtext")
 	}

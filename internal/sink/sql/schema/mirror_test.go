@@ -46,8 +46,7 @@ func TestMirrorChoosesExactTypes(t *testing.T) {
 		var got, want []string
 		for i, row := range types {
 			table.Columns = append(table.Columns, field(i+1, "c "+row[0], row[0]))
-			sql := [...]string{row[0], row[1], strings.ReplaceAll(row[1], "json", "longtext"), row[2]}[f.Dialect]
-			want = append(want, sql)
+			want = append(want, [...]string{row[0], row[1], row[1], row[2]}[f.Dialect])
 		}
 		for _, column := range f.send(change.Copy, table).Columns {
 			got = append(got, column.SQL)

@@ -13,10 +13,16 @@ type queries struct {
 	// links gives "to" or "from" and the schema and name of the table at a foreign key's other end; or "attached",
 	// nothing and a CREATE statement.
 	links string
+	// checks gives the condition of each check, where that tells a column's type.
+	checks string
 }
 
-func (d Dialect) queries() *queries {
-	return [...]*queries{&postgresQueries, &mySQLQueries, &mySQLQueries, &sqliteQueries}[d]
+func (d Dialect) queries() queries {
+	chosen := [...]queries{postgresQueries, mySQLQueries, mySQLQueries, sqliteQueries}[d]
+	if d == MariaDB {
+		chosen.checks = mariaDBChecks
+	}
+	return chosen
 }
 
 const postgresTable = `to_regclass(concat_ws('.', quote_ident(nullif($1::text, '')), quote_ident($2::text)))`
@@ -72,21 +78,21 @@ var postgresQueries = queries{
 const (
 	mySQLSchema = `coalesce(nullif(?, ''), database())`
 	mySQLTable  = `table_schema = ` + mySQLSchema + ` AND table_name = ?`
+	// MariaDB shows the lack of a default as the word NULL.
+	mySQLTraits = `concat_ws(' ',
+		if(is_nullable = 'YES', 'nullable', NULL),
+		if(column_default IS NULL OR is_nullable = 'YES' AND column_default = 'NULL', NULL, 'default'),
+		if(extra LIKE '%auto_increment%', 'identity', NULL),
+		if(generation_expression <> '', 'generated', NULL),
+		if(collation_name NOT REGEXP '(nopad|0900)_bin$', 'inexact', NULL))`
 )
 
 var mySQLQueries = queries{
 	locate: `
 		SELECT coalesce(nullif(table_schema, database()), ''), table_name, 'exists' FROM information_schema.tables WHERE ` + mySQLTable,
-	// MariaDB shows the lack of a default as the word NULL.
 	columns: `
-		SELECT column_name, column_type, column_type,
-			concat_ws(' ',
-				if(is_nullable = 'YES', 'nullable', NULL),
-				if(column_default IS NULL OR is_nullable = 'YES' AND column_default = 'NULL', NULL, 'default'),
-				if(extra LIKE '%auto_increment%', 'identity', NULL),
-				if(generation_expression <> '', 'generated', NULL),
-				if(collation_name NOT REGEXP '(nopad|0900)_bin$', 'inexact', NULL)),
-			'', coalesce(collation_name, ''), coalesce(character_set_name, ''), 'null'
+		SELECT column_name, column_type, column_type, ` + mySQLTraits + `, '', coalesce(collation_name, ''),
+			coalesce(character_set_name, ''), 'null'
 		FROM information_schema.columns WHERE ` + mySQLTable + ` ORDER BY ordinal_position`,
 	indexes: `
 		SELECT index_name, coalesce(column_name, ''), if(index_name = 'PRIMARY', 'primary', '')
@@ -97,6 +103,9 @@ var mySQLQueries = queries{
 		FROM information_schema.referential_constraints, (SELECT 'to' AS direction UNION SELECT 'from') directions
 		WHERE constraint_schema = ` + mySQLSchema + ` AND if(direction = 'to', table_name, referenced_table_name) = ?`,
 }
+
+const mariaDBChecks = `
+	SELECT check_clause FROM information_schema.check_constraints WHERE constraint_schema = ` + mySQLSchema + ` AND table_name = ?`
 
 // SQLite has no schemas, so the first argument is always empty.
 var sqliteQueries = queries{

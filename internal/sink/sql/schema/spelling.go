@@ -161,7 +161,7 @@ var sqliteStorage = []struct {
 	{regexp.MustCompile(`(?i)char|clob|text`), storage{kind: change.Text, base: "text"}},
 	{regexp.MustCompile(`(?i)blob`), storage{kind: change.Binary, base: "blob"}},
 	{regexp.MustCompile(`^$`), storage{kind: change.Text, base: "blob"}},
-	{regexp.MustCompile(`(?i)real|floa|doub`), storage{kind: change.Float64, base: "real"}},
+	{regexp.MustCompile(`(?i)real|floa|doub`), storage{kind: change.Float64, base: "real"}}, //nolint:misspell // SQLite looks for this.
 	{regexp.MustCompile(`(?i)bool`), storage{kind: change.Boolean, base: "numeric"}},
 	{regexp.MustCompile(`(?i)num|dec`), storage{kind: change.Decimal, base: "numeric"}},
 	{regexp.MustCompile(``), storage{kind: change.Text, base: "numeric"}},
