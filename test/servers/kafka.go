@@ -11,7 +11,9 @@ import (
 	"syscall"
 
 	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
 )
 
 // KafkaVersion is the Apache Kafka release that is installed.
@@ -90,7 +92,7 @@ func StartKafka(ctx context.Context, options KafkaOptions) (*Kafka, error) {
 
 // Start runs a stopped or killed broker again, on the same ports and data.
 func (k *Kafka) Start(ctx context.Context) error {
-	if err := k.expireSession(ctx); err != nil {
+	if err := k.retireBroker(ctx); err != nil {
 		return err
 	}
 	return k.launch(ctx)
@@ -100,31 +102,33 @@ func (k *Kafka) launch(ctx context.Context) error {
 	return k.spawn(ctx, k.ready, "java", k.java("kafka.Kafka", "server.properties")...)
 }
 
-// expireSession runs the controller alone until it has fenced the previous
-// broker, as a controller on another machine would have.
+// retireBroker runs the controller alone and has it forget the previous broker,
+// much as a controller on another machine would have fenced it by now.
 //
 // A node must never see its own partitions lose their leader. If they do while
 // it is finishing a transaction, Kafka 4.4 takes them for deleted and drops their
 // markers, and the transaction hangs for good. For the same reason there is no
 // controlled shutdown, and a frozen node's session does not time out.
-func (k *Kafka) expireSession(ctx context.Context) error {
-	earlier := len(k.Log())
-	fenced := func(context.Context) error {
-		if !strings.Contains(k.Log()[earlier:], "Fencing broker") {
-			return errors.New("the controller has not fenced the previous broker")
-		}
-		return nil
-	}
-	err := k.spawn(ctx, fenced, "java", k.java(
-		"-Dorg.slf4j.simpleLogger.log.org.apache.kafka.controller.ReplicationControlManager=info",
-		"kafka.Kafka", "server.properties",
+func (k *Kafka) retireBroker(ctx context.Context) error {
+	err := k.spawn(ctx, k.unregisterBroker, "java", k.java("kafka.Kafka", "server.properties",
 		"--override", "process.roles=controller",
-		"--override", fmt.Sprintf("listeners=%s://%s", controller, k.Listener(controller)),
-		"--override", "broker.session.timeout.ms=200",
-		"--override", "broker.heartbeat.interval.ms=100",
-		"--override", "controller.quorum.append.linger.ms=0", // The record must be written before the stop.
-	)...)
-	return errors.Join(err, k.Stop())
+		"--override", fmt.Sprintf("listeners=%s://%s", controller, k.Listener(controller)))...)
+	return errors.Join(err, k.Kill())
+}
+
+func (k *Kafka) unregisterBroker(ctx context.Context) error {
+	client, err := kgo.NewClient(kgo.SeedBrokers(k.Listener(controller)))
+	if err != nil {
+		return Final(err)
+	}
+	defer client.Close()
+	request := kmsg.NewPtrUnregisterBrokerRequest()
+	request.BrokerID = 1
+	response, err := request.RequestWith(ctx, client.SeedBrokers()[0])
+	if err != nil || response.ErrorCode == kerr.BrokerIDNotRegistered.Code {
+		return err
+	}
+	return kerr.ErrorForCode(response.ErrorCode)
 }
 
 // Listener returns the address for a protocol that KafkaOptions.Listeners named.
@@ -196,7 +200,7 @@ func (k *Kafka) initialize(ctx context.Context, options KafkaOptions) error {
 		"controller.listener.names":                string(controller),
 		"listeners":                                strings.Join(listeners, ","),
 		"log.dirs":                                 k.scratch.path("data"),
-		"controlled.shutdown.enable":               "false", // See expireSession.
+		"controlled.shutdown.enable":               "false", // See retireBroker.
 		"broker.session.timeout.ms":                "3600000",
 		"group.initial.rebalance.delay.ms":         "0",
 		"offsets.topic.replication.factor":         "1",
