@@ -20,8 +20,8 @@ const matchTimeout = time.Second
 type List struct{ expressions []expression }
 
 type expression struct {
-	source   string
-	compiled *regexp2.Regexp
+	source, translated string
+	compiled           *regexp2.Regexp
 }
 
 // ParseList reads expressions that are separated by commas, as Debezium does: "\," is a comma within an expression,
@@ -41,21 +41,26 @@ func compile(sources []string, initial flags) (List, error) {
 		if err != nil {
 			return List{}, fmt.Errorf("%.100s is not a usable regular expression: %w", source, err)
 		}
-		list.expressions = append(list.expressions, expression{source, compiled})
+		list.expressions = append(list.expressions, compiled)
 	}
 	return list, nil
 }
 
 // compileWhole compiles an expression to match whole names, and takes the size of its translation out of room.
-func compileWhole(source string, initial flags, room *int) (*regexp2.Regexp, error) {
+func compileWhole(source string, initial flags, room *int) (expression, error) {
 	translated, err := translate(source, initial)
 	if err != nil {
-		return nil, err
+		return expression{}, err
 	}
 	if *room -= len(translated); *room < 0 {
-		return nil, errTooLong
+		return expression{}, errTooLong
 	}
-	compiled, err := regexp2.Compile(`\A(?:`+translated+`)\z`, regexp2.OptionMaintainCaptureOrder())
+	compiled, err := compileTranslation(`\A(?:` + translated + `)\z`)
+	return expression{source, translated, compiled}, err
+}
+
+func compileTranslation(translated string) (*regexp2.Regexp, error) {
+	compiled, err := regexp2.Compile(translated, regexp2.OptionMaintainCaptureOrder())
 	if err != nil {
 		// The engine's message quotes the translation, which the user never wrote.
 		return nil, errors.New("a repetition, group or reference is misplaced")
@@ -93,14 +98,17 @@ func (l List) Match(name string) (bool, error) {
 	for _, expression := range l.expressions {
 		matched, err := expression.compiled.MatchString(name)
 		if err != nil {
-			return false, fmt.Errorf("the regular expression %s takes too long to match %s; simplify it",
-				expression.source, name)
+			return false, expression.tooSlow(name)
 		}
 		if matched {
 			return true, nil
 		}
 	}
 	return false, nil
+}
+
+func (e expression) tooSlow(name string) error {
+	return fmt.Errorf("the regular expression %s takes too long to match %.300s; simplify it", e.source, name)
 }
 
 // Filter is an include list and an exclude list. The zero Filter allows everything.

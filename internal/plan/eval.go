@@ -41,6 +41,10 @@ func (e *Env) Fail(err error) {
 	if e.err == nil {
 		e.err = err
 	}
+	// What was being written is not to be repeated for the next change, which has to fail by itself.
+	for reach := range e.stamps {
+		e.stamps[reach]++
+	}
 }
 
 // Err returns the current change's failure, if any.
@@ -66,8 +70,10 @@ func Compile(expr Expr) Eval {
 		return func(env *Env) change.Value { return env.Item }
 	case Call:
 		return compileCall(expr)
+	case Combine:
+		return compileCombine(expr)
 	case Concat:
-		return compileConcat(expr)
+		return compileCombine(Combine{Of: expr, Func: concatenate})
 	case Case:
 		return compileCase(expr)
 	default:
@@ -110,19 +116,25 @@ func compileCall(call Call) Eval {
 	}
 }
 
-func compileConcat(concat Concat) Eval {
-	parts := make([]Eval, len(concat))
-	for i, part := range concat {
+func compileCombine(combine Combine) Eval {
+	parts, arguments := make([]Eval, len(combine.Of)), make([]change.Value, len(combine.Of))
+	for i, part := range combine.Of {
 		parts[i] = Compile(part)
 	}
 	return func(env *Env) change.Value {
-		// The parts use Scratch too, so they are gathered first.
-		gathered := make([]byte, 0, 128)
-		for _, part := range parts {
-			gathered = append(gathered, part(env).Bytes()...)
+		for i, part := range parts {
+			arguments[i] = part(env)
 		}
-		return env.Keep(append(env.Scratch, gathered...))
+		return combine.Func(env, arguments)
 	}
+}
+
+func concatenate(env *Env, parts []change.Value) change.Value {
+	scratch := env.Scratch
+	for _, part := range parts {
+		scratch = append(scratch, part.Bytes()...)
+	}
+	return env.Keep(scratch)
 }
 
 func compileCase(choice Case) Eval {

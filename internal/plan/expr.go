@@ -1,10 +1,6 @@
 package plan
 
-import (
-	"slices"
-
-	"github.com/rowtide/rowtide/internal/change"
-)
+import "github.com/rowtide/rowtide/internal/change"
 
 // Expr says how to obtain a value from a change. It is one of the types in this file.
 //
@@ -54,9 +50,16 @@ type Call struct {
 	Func Func
 }
 
-// Func computes a scalar. A result that needs new bytes is appended to env.Scratch. A function that cannot carry
-// its argument calls env.Fail and returns anything.
+// Func computes a scalar from its argument alone. A result that needs new bytes is appended to env.Scratch. A
+// function that cannot carry its argument calls env.Fail and returns anything.
 type Func func(env *Env, argument change.Value) change.Value
+
+// Combine applies a function to several scalars. Unlike a Call's, it is given values in any state.
+type Combine struct {
+	Of []Expr
+	// Func follows the rules of a Func, and must not keep the slice.
+	Func func(env *Env, arguments []change.Value) change.Value
+}
 
 // Concat joins the bytes of strings. Parts that are not present add nothing.
 type Concat []Expr
@@ -88,69 +91,20 @@ type Native struct {
 // Item is the list item that the innermost Each is at.
 type Item struct{}
 
-func (Const) isExpr()  {}
-func (Column) isExpr() {}
-func (Meta) isExpr()   {}
-func (Call) isExpr()   {}
-func (Concat) isExpr() {}
-func (Case) isExpr()   {}
-func (Record) isExpr() {}
-func (Each) isExpr()   {}
-func (Native) isExpr() {}
-func (Item) isExpr()   {}
+func (Const) isExpr()   {}
+func (Column) isExpr()  {}
+func (Meta) isExpr()    {}
+func (Call) isExpr()    {}
+func (Combine) isExpr() {}
+func (Concat) isExpr()  {}
+func (Case) isExpr()    {}
+func (Record) isExpr()  {}
+func (Each) isExpr()    {}
+func (Native) isExpr()  {}
+func (Item) isExpr()    {}
 
 // Null is the null of any schema.
 var Null Expr = Const{}
 
 // Text returns a constant string.
 func Text(text string) Expr { return Const(change.String(text)) }
-
-// Node is an expression and the schema of its result. The zero Node is no data at all, such as a tombstone's value.
-type Node struct {
-	Schema *Schema
-	Expr   Expr
-}
-
-// Member is a named Node: a field of a struct, or a header.
-type Member struct {
-	Name string
-	Node
-}
-
-// NewStruct returns a struct of the members. Its name and other attributes come from like.
-func NewStruct(like Schema, members ...Member) Node {
-	like.Type, like.Fields = Struct, make([]Field, len(members))
-	record := make(Record, len(members))
-	for i, member := range members {
-		like.Fields[i], record[i] = Field{member.Name, member.Schema}, member.Expr
-	}
-	return Node{&like, record}
-}
-
-// Field returns the named field of a struct. It is null wherever the struct is.
-func (n Node) Field(name string) (Node, bool) {
-	index := slices.IndexFunc(n.Schema.Fields, func(field Field) bool { return field.Name == name })
-	if index < 0 {
-		return Node{}, false
-	}
-	return Node{n.Schema.Fields[index].Schema, project(n.Expr, index)}, true
-}
-
-func project(expr Expr, field int) Expr {
-	switch expr := expr.(type) {
-	case Record:
-		return expr[field]
-	case Native:
-		return project(expr.Shown, field)
-	case Case:
-		return Case{
-			On:        expr.On,
-			Present:   project(expr.Present, field),
-			Null:      project(expr.Null, field),
-			Unchanged: project(expr.Unchanged, field),
-			Absent:    project(expr.Absent, field),
-		}
-	default:
-		return Null
-	}
-}

@@ -14,7 +14,7 @@ const (
 	numberOfReaches
 )
 
-// ReachOf returns the reach of a scalar expression. It relies on functions depending on their argument alone.
+// ReachOf returns the reach of a scalar expression. It relies on functions depending on their arguments alone.
 func ReachOf(expr Expr) Reach {
 	shortest := func(parts ...Expr) Reach {
 		reach := SameContext
@@ -34,6 +34,8 @@ func ReachOf(expr Expr) Reach {
 		return map[Meta]Reach{Time: SameContext, Marker: SameContext, Now: SameContext, Position: SamePosition}[expr]
 	case Call:
 		return ReachOf(expr.Of)
+	case Combine:
+		return shortest(expr.Of...)
 	case Concat:
 		return shortest(expr...)
 	case Case:

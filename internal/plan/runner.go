@@ -1,10 +1,13 @@
 package plan
 
 import (
+	"bytes"
+	"errors"
 	"fmt"
 	"time"
 
 	"github.com/rowtide/rowtide/internal/change"
+	"github.com/rowtide/rowtide/internal/fault"
 )
 
 // cacheLimit bounds each cache of compiled shapes. A full cache starts again, which also lets go of old versions
@@ -61,7 +64,7 @@ func (r *Runner) stepFor(variant Variant) (Step, error) {
 	step, found := r.variants[variant]
 	if !found {
 		var err error
-		if step, err = r.compileAll(r.planner(variant)); err != nil {
+		if step, err = r.compileVariant(variant); err != nil {
 			return nil, err
 		}
 		remember(r.variants, variant, step)
@@ -70,17 +73,29 @@ func (r *Runner) stepFor(variant Variant) (Step, error) {
 	return step, nil
 }
 
-func (r *Runner) compileAll(shapes []Shape, err error) (Step, error) {
+func (r *Runner) compileVariant(variant Variant) (Step, error) {
+	shapes, err := r.planner(variant)
 	if err != nil {
 		return nil, err
 	}
+	return r.compileAll(shapes)
+}
+
+func (r *Runner) compileAll(shapes []Shape) (Step, error) {
 	steps := make([]Step, len(shapes))
 	for i, shape := range shapes {
+		var err error
 		if shape.Fork != nil {
-			steps[i] = r.compileFork(shape.Fork)
+			steps[i] = r.compileFork(shape.Fork, shape.Skip)
 		} else if steps[i], err = r.compile(shape); err != nil {
 			return nil, err
 		}
+		if shape.Skip != nil {
+			steps[i] = shape.Skip.around(steps[i])
+		}
+	}
+	if len(steps) == 1 {
+		return steps[0], nil
 	}
 	return func(env *Env) error {
 		for _, step := range steps {
@@ -92,7 +107,7 @@ func (r *Runner) compileAll(shapes []Shape, err error) (Step, error) {
 	}, nil
 }
 
-func (r *Runner) compileFork(fork *Fork) Step {
+func (r *Runner) compileFork(fork *Fork, skip Skip) Step {
 	on, branches := Compile(fork.On), map[string]Step{}
 	return func(env *Env) error {
 		value := on(env)
@@ -103,12 +118,42 @@ func (r *Runner) compileFork(fork *Fork) Step {
 		step, found := branches[string(key)]
 		if !found {
 			var err error
-			if step, err = r.compileAll(fork.Shapes(value)); err != nil {
+			if step, err = r.compileBranch(fork, value, skip); err != nil {
 				return err
 			}
 			remember(branches, string(key), step)
 		}
 		return step(env)
+	}
+}
+
+func (r *Runner) compileBranch(fork *Fork, value change.Value, skip Skip) (Step, error) {
+	if value.State == change.Present {
+		value = change.NewValue(value.Number, bytes.Clone(value.Bytes())) // The branch outlives the batch.
+	}
+	shapes, cause := fork.Shapes(value)
+	if cause != nil {
+		return func(env *Env) error {
+			env.Fail(cause)
+			return cause
+		}, nil
+	}
+	for i := range shapes {
+		shapes[i].Skip = skip
+	}
+	return r.compileAll(shapes)
+}
+
+// around skips only what fails the env. Any other error is the sink's, and may concern an earlier record.
+func (s Skip) around(step Step) Step {
+	return func(env *Env) error {
+		err := step(env)
+		failure := env.err
+		env.err = nil
+		if err == nil || !errors.Is(err, failure) || fault.ClassOf(err) != fault.BadRecord {
+			return err
+		}
+		return s(env, err)
 	}
 }
 

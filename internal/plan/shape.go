@@ -13,6 +13,10 @@ type Shape struct {
 	Topic      Expr
 	Key, Value Node
 	Headers    []Member
+	// Partition is an integer. If it is nil or null, the key decides.
+	Partition Expr
+	// Timestamp is in milliseconds since 1970. If it is nil or null, the record is stamped as it is sent.
+	Timestamp Expr
 	// Broadcast marks a record that concerns every key, and so goes to every partition.
 	Broadcast bool
 	// Notice marks a shape that is no record: it tells a replica of a change.Describe or a change.Copy. It has the
@@ -23,7 +27,12 @@ type Shape struct {
 
 	// Fork, if set, replaces all of the above.
 	Fork *Fork
+	// Skip, if set, takes the records of this shape or fork that cannot be transformed or converted.
+	Skip Skip
 }
+
+// Skip is told of a record that is being left out, of the change that env is focused on. An error stops the run.
+type Skip func(env *Env, cause error) error
 
 // Fork postpones planning until a value is known, for records whose schema or fate depends on their data.
 type Fork struct {
@@ -31,6 +40,20 @@ type Fork struct {
 	On Expr
 	// Shapes continues planning for one value of On.
 	Shapes func(change.Value) ([]Shape, error)
+}
+
+// Given continues planning with a scalar's value: at once if it is constant, and otherwise in a Fork. The value's
+// bytes are the function's to keep.
+func Given(on Expr, shapes func(change.Value) ([]Shape, error)) ([]Shape, error) {
+	if value, constant := Constant(on); constant {
+		return shapes(value)
+	}
+	return []Shape{{Fork: &Fork{On: on, Shapes: shapes}}}, nil
+}
+
+// Failing returns a shape each of whose records fails. Unlike a planner's error, it spares the change's other records.
+func Failing(cause error) Shape {
+	return Shape{Fork: &Fork{On: Null, Shapes: func(change.Value) ([]Shape, error) { return nil, cause }}}
 }
 
 // Variant is all that is known about a change at planning time.
@@ -54,6 +77,22 @@ type Transform func(Shape) ([]Shape, error)
 // Then returns a planner that also applies transform.
 func (p Planner) Then(transform Transform) Planner {
 	return func(variant Variant) ([]Shape, error) { return transform.each(p(variant)) }
+}
+
+// Skipping returns a planner whose bad records go to skip. It comes after every transform.
+func (p Planner) Skipping(skip Skip) Planner {
+	return func(variant Variant) ([]Shape, error) {
+		shapes, err := p(variant)
+		for i := range shapes {
+			shapes[i].Skip = skip
+		}
+		return shapes, err
+	}
+}
+
+// Then returns a transform that also applies next.
+func (t Transform) Then(next Transform) Transform {
+	return func(shape Shape) ([]Shape, error) { return next.each(t(shape)) }
 }
 
 func (t Transform) each(shapes []Shape, err error) ([]Shape, error) {

@@ -1,0 +1,7 @@
+package transform
+
+// Transforms are Kafka Connect's.
+var Transforms = Registry[Transformer]{}
+
+// Predicates are Kafka Connect's.
+var Predicates = Registry[Predicate]{}

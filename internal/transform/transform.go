@@ -1,0 +1,90 @@
+// Package transform holds Kafka Connect's transforms and predicates, and the chain that a config makes of them.
+//
+// A transform maps one plan.Shape to others. It runs once for each variant, never for each record, so whatever does
+// not depend on the data costs nothing. Classes from other packages join in through a Registry.
+package transform
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/rowtide/rowtide/internal/change"
+	"github.com/rowtide/rowtide/internal/config"
+	"github.com/rowtide/rowtide/internal/fault"
+	"github.com/rowtide/rowtide/internal/plan"
+)
+
+// Transformer is one transform of a config. It does not change once its properties have been applied.
+type Transformer interface {
+	// Properties declares its options without their prefix, which the chain adds: to the names, and to the problems
+	// that Finish reports.
+	Properties() config.Group
+	// Apply is a plan.Transform. It must not modify what the shape refers to, such as its headers or schemas.
+	//
+	// The chain names the transform in an error, and has it fail each record of the shape. It gives the results
+	// the shape's Variant and Notice. A notice has no data, so it is dropped if the result is a fork.
+	Apply(plan.Shape) ([]plan.Shape, error)
+}
+
+// Predicate is one predicate of a config.
+type Predicate interface {
+	// Properties is as a Transformer's.
+	Properties() config.Group
+	// Test returns a boolean.
+	Test(plan.Shape) plan.Expr
+}
+
+// Use is what a transform or a predicate knows about its place in a config.
+type Use struct {
+	// Label names it in errors, as in "transform unwrap".
+	Label string
+	// Part is the one that the class's name ends with, if it does.
+	Part Part
+}
+
+// Fail is for a plan.Func that cannot carry its argument. The message must not quote a record's value.
+func (u Use) Fail(env *plan.Env, format string, arguments ...any) change.Value {
+	env.Fail(u.blame(fmt.Errorf(format, arguments...)))
+	return change.Value{}
+}
+
+// blamed is an error that names its transform already.
+type blamed struct{ error }
+
+func (b blamed) Unwrap() error { return b.error }
+
+func (u Use) blame(err error) error {
+	if _, named := errors.AsType[blamed](err); named {
+		return err
+	}
+	return blamed{fault.BadRecord.Errorf("%s: %w", u.Label, err)}
+}
+
+// Part is a record's key or its value.
+type Part uint8
+
+// The parts.
+const (
+	Value Part = iota
+	Key
+)
+
+func (p Part) String() string { return [...]string{Value: "value", Key: "key"}[p] }
+
+// Of returns a shape's part.
+func (p Part) Of(shape plan.Shape) plan.Node {
+	if p == Key {
+		return shape.Key
+	}
+	return shape.Value
+}
+
+// With returns the shape with another part, as a transform's result.
+func (p Part) With(shape plan.Shape, node plan.Node) []plan.Shape {
+	if p == Key {
+		shape.Key = node
+	} else {
+		shape.Value = node
+	}
+	return []plan.Shape{shape}
+}
