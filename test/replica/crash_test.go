@@ -1,0 +1,157 @@
+//go:build integration
+
+package replica
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/rowtide/rowtide/test/history"
+	"github.com/rowtide/rowtide/test/rig"
+	"github.com/rowtide/rowtide/test/servers"
+)
+
+func TestMirrorKilledUnderWritesEqualsItsSourceAndItsTotalNeverWavers(t *testing.T) {
+	eachMirror(t, func(t *testing.T, r *replica) { killUnderWrites(t, r, 5) })
+}
+
+func killUnderWrites(t *testing.T, r *replica, kills int) {
+	t.Helper()
+	history.Prepare(t, r.source)
+	r.begin(createBank + "INSERT INTO ledger VALUES (0)")
+	stopChurn, stopTransfers := history.Churn(t, r.source), transferSteadily(t, r.source)
+	auditSteadily(t, r.target)
+	for range kills {
+		// So each kill hits a pipeline that is delivering.
+		r.awaitAbove(countTransfers, servers.Value[int64](t, r.source, countTransfers))
+		r.kill()
+		r.start()
+	}
+	stopChurn()
+	stopTransfers()
+	r.awaitEqual()
+}
+
+// intercept sends a mirror's connections to its source through a proxy.
+func intercept(t *testing.T, r *replica, m *mirror) *rig.Proxy {
+	t.Helper()
+	proxy := rig.NewProxy(t, r.source.Server)
+	m.source = strings.Replace(m.source, r.source.Server.Address(), proxy.Address, 1)
+	return proxy
+}
+
+func TestMirrorKilledDuringItsFirstCopyEqualsItsSource(t *testing.T) {
+	eachDialect(t, func(t *testing.T, d dialect) {
+		r, mirror := newMirrored(t, d)
+		proxy := intercept(t, r, mirror)
+		r.exec(`CREATE TABLE pages (id int PRIMARY KEY, body text); CREATE TABLE visits (page int); ALTER TABLE visits REPLICA IDENTITY FULL;
+			INSERT INTO pages SELECT id, repeat(md5(id::text), 50) FROM generate_series(1, 4000) id; INSERT INTO visits VALUES (1), (1)`)
+		for round, megabytes := range []int{2, 5} { // Of more than six.
+			proxy.HoldAfter(megabytes << 20)
+			r.start()
+			r.await(proxy.Holding)
+			r.exec(fmt.Sprintf("DELETE FROM pages WHERE id %% 100 = %d; UPDATE pages SET body = 'new' WHERE id = 50 + %[1]d", round))
+			r.kill()
+			proxy.Sever()
+		}
+		r.start()
+		r.awaitEqual()
+	})
+}
+
+func TestHalfOfALargeTransactionIsNeverVisible(t *testing.T) {
+	eachDialect(t, func(t *testing.T, d dialect) {
+		r, mirror := newMirrored(t, d)
+		proxy := intercept(t, r, mirror)
+		r.begin(createBank + "CREATE TABLE statements (id int PRIMARY KEY, body text); INSERT INTO statements VALUES (0, '')")
+		auditSteadily(t, r.target)
+
+		proxy.HoldAfter(20 << 20)
+		r.exec(`BEGIN; UPDATE checking SET balance = balance - 1;
+			INSERT INTO statements SELECT id, repeat(md5(id::text), 60) FROM generate_series(1, 12000) id;
+			UPDATE savings SET balance = balance + 1; COMMIT`)
+		r.await(proxy.Holding)
+		r.kill()
+		r.target.want(t, "SELECT count(*) FROM statements", "1")
+		proxy.Sever()
+		r.start()
+		r.awaitAbove("SELECT count(*) FROM statements", 1)
+		r.awaitEqual()
+	})
+}
+
+func TestThawedMirrorChangesNothingBehindItsSuccessor(t *testing.T) {
+	eachDialect(t, func(t *testing.T, d dialect) {
+		r, mirror := newMirrored(t, d)
+		r.begin(createBank)
+		r.follow(fmt.Sprintf(transfer, 1, 1, 1))
+		zombie := mirror.command
+		servers.Eventually(t, func(ctx context.Context) error {
+			// A process that is frozen inside a write to SQLite keeps every successor out.
+			servers.Must(t, zombie.Freeze())
+			_, err := r.target.pool.ExecContext(ctx, "CREATE TABLE probe (id int)")
+			if err != nil {
+				servers.Must(t, zombie.Thaw())
+			}
+			return err
+		})
+
+		// The zombie will find this transfer waiting in its socket.
+		r.exec(fmt.Sprintf(transfer, 2, 1, 1))
+		const sender = " FROM pg_stat_replication JOIN pg_replication_slots ON pid = active_pid WHERE database = current_database()"
+		awaitTrue(t, r.source, "SELECT sent_lsn >= '"+servers.Value[string](t, r.source, "SELECT pg_current_wal_lsn()::text")+"'"+sender)
+		r.exec("SELECT pg_terminate_backend(pid)" + sender)
+		mirror.command = nil
+		r.start()
+		r.follow(fmt.Sprintf(transfer, 3, 1, 1))
+
+		servers.Must(t, zombie.Thaw())
+		wantExit(t, zombie, fenced)
+		servers.Must(t, compare(t.Context(), r.source, r.target))
+		r.follow(fmt.Sprintf(transfer, 4, 1, 1))
+	})
+}
+
+func TestTruncateIsABarrierAcrossPartitionsAndKills(t *testing.T) {
+	eachDialect(t, func(t *testing.T, d dialect) {
+		r, relay := newRelayed(t, d)
+		relay.Config["topic.creation.default.partitions"], relay.Config["topic.creation.default.replication.factor"] = "3", "1"
+		relay.sink["tasks.max"] = "3"
+		const insert = "INSERT INTO tickets (body) SELECT md5(n::text) FROM generate_series(1, 500) n;"
+		r.begin("CREATE TABLE tickets (id serial PRIMARY KEY, body text);" + insert)
+		if partitions := relay.Extent(relay.Topic("tickets")).Written; len(partitions) != 3 {
+			t.Fatalf("the topic has the partitions %v, want three", partitions)
+		}
+		for range 2 {
+			// No id comes twice, so a row that a late truncate takes stays lost, and one that it misses stays behind.
+			last := servers.Value[int64](t, r.source, "SELECT max(id) FROM tickets")
+			r.lag(strings.Repeat(insert+"TRUNCATE tickets;", 4) + insert)
+			r.awaitAbove("SELECT coalesce(max(id), 0) FROM tickets", last)
+			r.kill()
+			r.exec(insert)
+			r.start()
+			r.awaitEqual()
+		}
+	})
+}
+
+func TestSinkKilledUnderWritesAppliesEachRecordOnce(t *testing.T) {
+	eachDialect(t, func(t *testing.T, d dialect) {
+		r, relay := newRelayed(t, d)
+		relay.appendOnly()
+		r.begin("CREATE TABLE journal (entry serial); ALTER TABLE journal REPLICA IDENTITY FULL; INSERT INTO journal DEFAULT VALUES")
+		stopWriting := repeat(t, func(ctx context.Context) error {
+			_, err := servers.Query[int](ctx, r.source, "INSERT INTO journal DEFAULT VALUES RETURNING entry")
+			return err
+		})
+		for range 3 {
+			r.awaitAbove(countTransfers, servers.Value[int64](t, r.source, countTransfers))
+			r.kill()
+			r.start()
+		}
+		stopWriting()
+		r.awaitEqual()
+	})
+}

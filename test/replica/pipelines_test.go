@@ -1,0 +1,55 @@
+//go:build integration
+
+package replica
+
+import (
+	"testing"
+
+	"github.com/rowtide/rowtide/test/servers"
+)
+
+func TestTwoMirrorsOfOneSourceAreIndependent(t *testing.T) {
+	t.Parallel()
+	kept, _ := newMirrored(t, postgres)
+	removed, route := mirrorOf(t, kept.source, sqlite)
+	wantSlots := func(want int) {
+		t.Helper()
+		slots := servers.Value[int](t, kept.source, "SELECT count(*) FROM pg_replication_slots WHERE database = current_database() AND NOT temporary")
+		publications := servers.Value[int](t, kept.source, "SELECT count(*) FROM pg_publication")
+		if slots != want || publications != want {
+			t.Fatalf("the source has %d slots and %d publications, want %d of each", slots, publications, want)
+		}
+	}
+	kept.begin(createItems)
+	removed.begin("DELETE FROM items WHERE id = 1")
+	wantSlots(2)
+
+	removed.stop()
+	kept.follow("INSERT INTO items (id) VALUES (3)")
+	removed.start()
+	removed.awaitEqual()
+
+	removed.stop()
+	wantExit(t, route.invoke("remove"), succeeded)
+	wantSlots(1)
+	kept.follow("INSERT INTO items (id) VALUES (4)")
+	removed.target.want(t, "SELECT sum(id) FROM items", "5")
+}
+
+func TestMirrorIsEqualOnceItHasCaughtUp(t *testing.T) {
+	eachDialect(t, func(t *testing.T, d dialect) {
+		r, mirror := newMirrored(t, d)
+		for _, script := range []string{
+			createItems + "CREATE TABLE unused (id int PRIMARY KEY)",
+			"INSERT INTO items (id) SELECT generate_series(3, 5000); DELETE FROM items WHERE id = 1",
+			"ALTER TABLE items ADD shelf int DEFAULT 7; CREATE TABLE later (id int PRIMARY KEY); INSERT INTO later VALUES (1)",
+			"SELECT 'no change'",
+		} {
+			r.exec(script)
+			wantExit(t, mirror.invoke("run", "--until-caught-up"), succeeded)
+			if err := compare(t.Context(), r.source, r.target); err != nil {
+				t.Fatalf("after %s: %v", script, err)
+			}
+		}
+	})
+}

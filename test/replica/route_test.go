@@ -1,0 +1,145 @@
+//go:build integration
+
+package replica
+
+import (
+	"context"
+	"strings"
+	"testing"
+
+	"github.com/rowtide/rowtide/test/rig"
+	"github.com/rowtide/rowtide/test/servers"
+)
+
+// A route carries a source's changes to a target.
+type route interface {
+	// start begins to apply changes, or goes on after a stop, a kill or a failure.
+	start()
+	// stop lets changes pile up.
+	stop()
+	// kill ends the process that applies changes, as a crash would.
+	kill()
+	// failure returns why the route has stopped by itself, or nothing if it has not.
+	failure(context.Context) string
+}
+
+// mirror is the direct route: `rowtide run` between two URLs.
+type mirror struct {
+	t            *testing.T
+	source, sink string
+	command      *servers.Command
+	// earlier is what the command printed before its latest run.
+	earlier string
+}
+
+func (m *mirror) start() {
+	m.t.Helper()
+	if m.command == nil {
+		m.command = m.invoke("run")
+		return
+	}
+	m.earlier = m.command.Log()
+	servers.Must(m.t, m.command.Start(m.t.Context()))
+}
+
+// invoke starts another command on the same two ends.
+func (m *mirror) invoke(verb string, flags ...string) *servers.Command {
+	m.t.Helper()
+	return servers.NewCommand(m.t, append([]string{verb, m.source, m.sink}, flags...)...)
+}
+
+func (m *mirror) stop() {
+	m.t.Helper()
+	servers.Must(m.t, m.command.Stop())
+	wantExit(m.t, m.command, succeeded)
+}
+
+func (m *mirror) kill() {
+	m.t.Helper()
+	if cause := m.failure(m.t.Context()); cause != "" {
+		m.t.Fatalf("there is nothing to kill: %s", cause)
+	}
+	servers.Must(m.t, m.command.Kill())
+}
+
+func (m *mirror) failure(context.Context) string {
+	if m.command.Running() {
+		return ""
+	}
+	return "rowtide has exited: " + strings.TrimPrefix(m.command.Log(), m.earlier)
+}
+
+// relay is the route through Kafka: a source connector and a sink connector on one worker.
+type relay struct {
+	*rig.Rig
+	t *testing.T
+	// sink is the sink connector's config, and sinkName its name.
+	sink       servers.Properties
+	sinkName   string
+	registered bool
+}
+
+func newRelay(t *testing.T, source *servers.Database, to *target) *relay {
+	t.Helper()
+	schemas := servers.Properties{"key.converter.schemas.enable": "true", "value.converter.schemas.enable": "true"}
+	return &relay{
+		Rig: rig.New(t, rig.Options{Database: source, Worker: schemas}), t: t, sinkName: source.Name + "_sink",
+		sink: to.sink.With(servers.Properties{
+			"topics.regex":           source.Name + `\.public\..*`,
+			"collection.name.format": "${source.table}",
+			"quote.identifiers":      "true",
+			"insert.mode":            "upsert",
+			"primary.key.mode":       "record_key",
+			"delete.enabled":         "true",
+			"schema.evolution":       "basic",
+		}),
+	}
+}
+
+// appendOnly leaves the sink with its defaults, under which each record adds a row.
+func (r *relay) appendOnly() {
+	r.sink = r.sink.Without("insert.mode", "primary.key.mode", "delete.enabled")
+}
+
+func (r *relay) start() {
+	r.t.Helper()
+	switch {
+	case !r.registered:
+		r.Start()
+		r.Sync()
+		servers.Must(r.t, r.Worker.Register(r.t.Context(), r.sinkName, r.sink))
+		r.registered = true
+	case !r.Worker.Running():
+		servers.Must(r.t, r.Worker.Start(r.t.Context()))
+	default:
+		r.stop() // Which clears a failure.
+		r.Sync()
+		servers.Must(r.t, r.Worker.Control(r.t.Context(), r.sinkName, "resume"))
+	}
+}
+
+func (r *relay) stop() {
+	r.t.Helper()
+	servers.Must(r.t, r.Worker.Control(r.t.Context(), r.sinkName, "stop"))
+	servers.Eventually(r.t, func(ctx context.Context) error {
+		_, err := r.Worker.AwaitState(ctx, r.sinkName, servers.Stopped)
+		return err
+	})
+}
+
+func (r *relay) kill() {
+	r.t.Helper()
+	servers.Must(r.t, r.Worker.Kill())
+}
+
+func (r *relay) failure(ctx context.Context) string {
+	if !r.Worker.Running() {
+		return "the worker has exited"
+	}
+	for _, name := range []string{r.Name, r.sinkName} {
+		if status, err := r.Worker.Status(ctx, name); err == nil && status.State == servers.Failed {
+			return name + " has failed: " + status.Trace
+		}
+	}
+	return ""
+}
