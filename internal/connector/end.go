@@ -52,7 +52,11 @@ type sinkEnd interface {
 // traits is what a source should know about its sink.
 type traits struct {
 	// holdsTables says that the sink keeps rows, rather than events.
-	holdsTables    bool
+	holdsTables bool
+	// mirrors says that it also drops the rows that a new copy lacks.
+	mirrors bool
+	// mirrors says that they are to equal the source's.
+	mirrors        bool
 	skipsTruncates bool
 }
 
@@ -68,6 +72,8 @@ type run struct {
 	name          string
 	untilCaughtUp bool
 	sink          traits
+	// rerouted says that transforms may send records to any topic.
+	rerouted bool
 }
 
 // feed is a source, and what a sink needs in order to take its changes.

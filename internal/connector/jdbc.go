@@ -19,8 +19,11 @@ type sqlSink struct {
 	urlProperty string
 }
 
-func newSQLMirror(url string) (sinkEnd, error) {
+func newSQLMirror(url string, transformed bool) (sinkEnd, error) {
 	settings, err := sql.Mirror(url)
+	if transformed {
+		settings.TakeFlattenedRows()
+	}
 	return &sqlSink{settings, urlProperty}, err
 }
 
@@ -29,7 +32,7 @@ func (s *sqlSink) properties() config.Declarations { return s.settings.Propertie
 func (s *sqlSink) place() place { return placeAt(s.settings.Destination(), s.urlProperty) }
 
 func (s *sqlSink) traits() traits {
-	return traits{holdsTables: true, skipsTruncates: !s.settings.AppliesTruncates()}
+	return traits{holdsTables: true, mirrors: s.urlProperty == urlProperty, mirrors: s.settings.Mirrors(), skipsTruncates: !s.settings.AppliesTruncates()}
 }
 
 func (s *sqlSink) open(r run, from feed) destination {

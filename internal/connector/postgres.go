@@ -35,7 +35,8 @@ func (p *postgresDatabase) origin() envelope.Origin { return postgres.Origin(p.C
 
 func (p *postgresDatabase) source(r run, skipped []change.Op) origin {
 	settings := p.Settings
-	settings.Skipped, settings.Replica, settings.UntilCaughtUp = skipped, r.sink.holdsTables, r.untilCaughtUp
+	settings.Skipped, settings.UntilCaughtUp = skipped, r.untilCaughtUp
+	settings.Replica, settings.Mirror = r.sink.holdsTables, r.sink.mirrors
 	return postgres.New(settings, r.Log)
 }
 

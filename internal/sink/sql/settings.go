@@ -50,8 +50,14 @@ func Mirror(url string) (Settings, error) {
 	return Settings{address: address, mode: upsertMode, zone: time.UTC, rows: row.Mirror(), tables: schema.Settings{Mirror: true}}, err
 }
 
+// TakeFlattenedRows has a mirror store a record that is no change event as a row, rather than refuse it.
+func (s *Settings) TakeFlattenedRows() { s.rows.EnvelopesOnly = false }
+
 // Destination names the database in one canonical way and with no secret, as in postgres://host:5432/replica.
 func (s *Settings) Destination() string { return s.address.String() }
 
 // AppliesTruncates reports whether a truncate empties its table, or is passed over.
 func (s *Settings) AppliesTruncates() bool { return s.rows.Truncates }
+
+// Mirrors reports whether the settings came from Mirror.
+func (s *Settings) Mirrors() bool { return s.tables.Mirror }

@@ -92,8 +92,12 @@ func (d *decoder) followsRows(ctx context.Context, oid uint32) (bool, error) {
 		return true, nil
 	}
 	old, known := d.known[oid]
-	if slices.Contains(d.stale, oid) || known && d.until != 0 {
-		return known, nil // The copy of a table that is new to the replica will hold these rows.
+	if slices.Contains(d.stale, oid) {
+		// The copy will hold these rows. Only a replica that keeps rows which the copy lacks needs their deletes.
+		return known && !d.settings.Mirror, nil
+	}
+	if known && d.until != 0 {
+		return true, nil
 	}
 	if known {
 		current, err := d.readVersions(ctx, []*table{{OID: oid}})

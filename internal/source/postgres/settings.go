@@ -39,6 +39,8 @@ type Settings struct {
 	// Replica says that the sink is a database that commits each snapshot as a whole. It is then told of each copy and
 	// of each change of structure, and a table whose values were rewritten with no trace in the log is copied again.
 	Replica bool
+	// Mirror says that the replica replaces a table's rows with each copy, and so needs no changes from before one.
+	Mirror bool
 	// UntilCaughtUp ends reading once all that was committed at its start has been sent.
 	UntilCaughtUp bool
 }

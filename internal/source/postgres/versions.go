@@ -18,11 +18,15 @@ import (
 type version struct {
 	// structure and files are digests of its catalog rows and of its files' numbers. Only a replica needs them.
 	structure, files int32
+	// columns counts all that it has ever had, and dropped those that are gone.
+	columns, dropped uint16
 	partition        bool
 }
 
+// rewrittenSince reports whether values may have changed with no trace in the log. A column that was dropped and
+// added again looks just the same there, too.
 func (v version) rewrittenSince(old version) bool {
-	return v.structure != old.structure && v.files != old.files
+	return v.structure != old.structure && (v.files != old.files || v.columns != old.columns && v.dropped != old.dropped)
 }
 
 // versions holds a version for each table's OID.
@@ -38,6 +42,7 @@ func (v versions) encode() tableSet {
 		head := int64(oid-previous)<<1 | change.Bool(v[oid].partition).Number
 		list = binary.AppendUvarint(list, uint64(head))
 		list = binary.AppendUvarint(list, uint64(uint32(v[oid].structure))<<32|uint64(uint32(v[oid].files)))
+		list = binary.AppendUvarint(list, uint64(v[oid].dropped)<<16|uint64(v[oid].columns))
 		previous = oid
 	}
 	return tableSet(base64.RawStdEncoding.EncodeToString(list))
@@ -47,12 +52,13 @@ func (s tableSet) versions() (versions, error) {
 	list, err := base64.RawStdEncoding.DecodeString(string(s))
 	decoded, oid := versions{}, uint32(0)
 	for numbers := bytes.NewReader(list); err == nil && numbers.Len() > 0; {
-		var head, digests uint64
-		if head, err = binary.ReadUvarint(numbers); err == nil {
-			digests, err = binary.ReadUvarint(numbers)
+		var entry [3]uint64
+		for i := 0; i < len(entry) && err == nil; i++ {
+			entry[i], err = binary.ReadUvarint(numbers)
 		}
+		head, digests, counts := entry[0], entry[1], entry[2]
 		oid += uint32(head >> 1)
-		decoded[oid] = version{structure: int32(digests >> 32), files: int32(digests), partition: head&1 != 0}
+		decoded[oid] = version{int32(digests >> 32), int32(digests), uint16(counts), uint16(counts >> 16), head&1 != 0}
 	}
 	if err != nil {
 		return nil, errors.New("the offset's rowtide_tables is damaged; remove it and rowtide_publication")
@@ -73,13 +79,14 @@ func (s *session) readVersions(ctx context.Context, tables []*table) (versions, 
 	rows, _ := s.conn.Query(ctx, `
 		SELECT oid, hashtext(concat(relnamespace::regnamespace, '.', relname, ARRAY(
 		           SELECT xmin::text FROM pg_attribute WHERE attrelid = c.oid AND attnum > 0 ORDER BY attnum))),
-		       hashtext(concat(relfilenode, ' ', `+partitionFiles+`)), relispartition
+		       hashtext(concat(relfilenode, ' ', `+partitionFiles+`)),
+		       relnatts, (SELECT count(*) FROM pg_attribute WHERE attrelid = c.oid AND attisdropped), relispartition
 		FROM pg_class c WHERE oid = ANY ($1::oid[])`, oidsOf(tables))
 	var (
 		oid     uint32
 		current version
 	)
-	_, err := pgx.ForEachRow(rows, []any{&oid, &current.structure, &current.files, &current.partition}, func() error {
+	_, err := pgx.ForEachRow(rows, []any{&oid, &current.structure, &current.files, &current.columns, &current.dropped, &current.partition}, func() error {
 		found[oid] = current
 		return nil
 	})
