@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/http"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
@@ -22,10 +23,12 @@ type arena struct {
 	kafka    *servers.Kafka
 	admin    *kadm.Client
 	config   servers.Properties
-	trials   int
+	// contestants are the workers to time.
+	contestants []contestant
+	databases   int
 }
 
-func openArena(ctx context.Context, schemas bool) (*arena, error) {
+func openArena(ctx context.Context, chosen options) (*arena, error) {
 	// Autovacuum would strike at different moments of different runs.
 	postgres, err := servers.StartPostgres(ctx, servers.PostgresOptions{Settings: servers.Properties{"autovacuum": "off"}})
 	if err != nil {
@@ -39,13 +42,13 @@ func openArena(ctx context.Context, schemas bool) (*arena, error) {
 	if err != nil {
 		return nil, errors.Join(err, kafka.Close(), postgres.Close())
 	}
-	return &arena{postgres: postgres, kafka: kafka, admin: kadm.NewClient(client), config: servers.Properties{
+	return &arena{postgres: postgres, kafka: kafka, admin: kadm.NewClient(client), contestants: chosen.contestants, config: servers.Properties{
 		"publication.autocreate.mode":    "filtered",
 		"tombstones.on.delete":           "false",
 		"key.converter":                  servers.JSONConverter,
 		"value.converter":                servers.JSONConverter,
-		"key.converter.schemas.enable":   strconv.FormatBool(schemas),
-		"value.converter.schemas.enable": strconv.FormatBool(schemas),
+		"key.converter.schemas.enable":   strconv.FormatBool(chosen.schemas),
+		"value.converter.schemas.enable": strconv.FormatBool(chosen.schemas),
 	}}, nil
 }
 
@@ -54,9 +57,46 @@ func (a *arena) close() error {
 	return errors.Join(a.kafka.Close(), a.postgres.Close())
 }
 
+// newDatabase creates a database and runs a script in it.
+func (a *arena) newDatabase(ctx context.Context, script string) (*servers.Database, error) {
+	a.databases++
+	name := fmt.Sprintf("bench%03d", a.databases) // It is in every record, so its length must not vary.
+	database, err := a.postgres.CreateDatabase(ctx, name)
+	if err != nil {
+		return nil, err
+	}
+	return database, database.Run(ctx, script)
+}
+
+// drop waits to drop databases, with their slots, until nothing uses them.
+func (a *arena) drop(ctx context.Context, databases ...*servers.Database) error {
+	var script strings.Builder
+	for _, database := range databases {
+		fmt.Fprintf(&script, "DROP DATABASE IF EXISTS %s;", database.Name)
+	}
+	return servers.Poll(ctx, servers.Patience, func(ctx context.Context) error {
+		return a.postgres.Admin().Run(ctx, script.String())
+	})
+}
+
+// onWorkers races the chosen workers. Kafka Connect gets the plugins beside its PostgreSQL connector.
+func onWorkers(run work, plugins ...plugin) race {
+	return func(ctx context.Context, a *arena, count int) ([]result, error) {
+		var results []result
+		for _, contestant := range a.contestants {
+			figures, err := a.measure(ctx, contestant, plugins, run, count)
+			if err != nil {
+				return nil, fmt.Errorf("%s: %w", contestant, err)
+			}
+			results = append(results, result{contestant.name, figures})
+		}
+		return results, nil
+	}
+}
+
 // measure starts a worker, warms it up and times it.
-func (a *arena) measure(ctx context.Context, scenario scenario, contestant contestant) (measured figures, err error) {
-	options, err := contestant.worker(ctx)
+func (a *arena) measure(ctx context.Context, contestant contestant, plugins []plugin, run work, count int) (measured figures, err error) {
+	options, err := contestant.worker(ctx, plugins)
 	if err != nil {
 		return nil, err
 	}
@@ -66,12 +106,12 @@ func (a *arena) measure(ctx context.Context, scenario scenario, contestant conte
 	}
 	defer func() { err = errors.Join(err, worker.Close()) }()
 
-	for _, count := range []int{scenario.count / warmUpShare, scenario.count} {
-		trial, err := a.newTrial(ctx, worker, contestant.connector)
+	for _, count := range []int{count / warmUpShare, count} {
+		trial, err := a.newTrial(ctx, worker, contestant)
 		if err != nil {
 			return nil, err
 		}
-		if measured, err = scenario.run(ctx, trial, count); err != nil {
+		if measured, err = run(ctx, trial, count); err != nil {
 			return nil, err
 		}
 		if err := trial.remove(ctx); err != nil {

@@ -10,9 +10,9 @@ import (
 type contestant struct {
 	name string
 	// worker installs or builds the product, and tells how to start it.
-	worker func(context.Context) (servers.WorkerOptions, error)
-	// connector is added to the config that all contestants share.
-	connector servers.Properties
+	worker func(context.Context, []plugin) (servers.WorkerOptions, error)
+	// connector and sink are added to the configs that all contestants share.
+	connector, sink servers.Properties
 }
 
 func (c contestant) String() string { return c.name }
@@ -40,16 +40,40 @@ var contestants = []contestant{
 			"producer.override.batch.size": "1000000",
 			"producer.override.linger.ms":  "5",
 		}),
+		sink: servers.Properties{
+			"batch.size":                                  "5000",
+			"use.reduction.buffer":                        "true",
+			"dialect.postgres.unnest.insert.enabled":      "true",
+			"consumer.override.max.poll.records":          "5000",
+			"consumer.override.max.partition.fetch.bytes": "20000000",
+		},
 	},
 	{
 		name:      rowtide,
-		worker:    func(context.Context) (servers.WorkerOptions, error) { return servers.WorkerOptions{}, nil },
+		worker:    func(context.Context, []plugin) (servers.WorkerOptions, error) { return servers.WorkerOptions{}, nil },
 		connector: lz4,
 	},
 }
 
-func debezium(javaFlags ...string) func(context.Context) (servers.WorkerOptions, error) {
-	return func(ctx context.Context) (servers.WorkerOptions, error) {
-		return servers.DebeziumWorker(ctx, javaFlags...)
+// A plugin is one of Debezium's other connectors. A worker gets only those that it
+// needs, since each adds to its start time and its memory.
+type plugin struct{ name, version string }
+
+var jdbcSink = plugin{"jdbc", "3.5.0.Final"}
+
+func debezium(javaFlags ...string) func(context.Context, []plugin) (servers.WorkerOptions, error) {
+	return func(ctx context.Context, plugins []plugin) (servers.WorkerOptions, error) {
+		options, err := servers.DebeziumWorker(ctx, javaFlags...)
+		if err != nil {
+			return servers.WorkerOptions{}, err
+		}
+		for _, plugin := range plugins {
+			folder, err := servers.InstallDebezium(ctx, plugin.name, plugin.version)
+			if err != nil {
+				return servers.WorkerOptions{}, err
+			}
+			options.Properties["plugin.path"] += "," + folder
+		}
+		return options, nil
 	}
 }

@@ -5,7 +5,9 @@
 //
 // For each scenario, each contestant gets a new worker, warms it up on a fifth of
 // the work, and then does the whole work against the clock. A run counts only if
-// a read_committed consumer finds each of its events on the topic, once.
+// a read_committed consumer finds each of its events on the topic, once, or if
+// its replica equals the source. The direct scenarios have no worker: they time
+// `rowtide run` beside PostgreSQL's own tools, whatever -contestants says.
 //
 // The servers share the machine with the contestant, so run nothing else, and
 // trust ratios within one run more than figures across runs. A small -count mostly
@@ -90,7 +92,7 @@ func names[T fmt.Stringer](choices []T) string {
 func run(chosen options) (err error) {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
-	arena, err := openArena(ctx, chosen.schemas)
+	arena, err := openArena(ctx, chosen)
 	if err != nil {
 		return err
 	}
@@ -101,14 +103,10 @@ func run(chosen options) (err error) {
 		if chosen.count != 0 {
 			scenario.count = chosen.count
 		}
-		var results []result
-		for _, contestant := range chosen.contestants {
-			fmt.Fprintf(os.Stderr, "timing %s on %s\n", contestant, scenario)
-			figures, err := arena.measure(ctx, scenario, contestant)
-			if err != nil {
-				return fmt.Errorf("%s on %s: %w", contestant, scenario, err)
-			}
-			results = append(results, result{contestant.name, figures})
+		fmt.Fprintln(os.Stderr, "timing", scenario)
+		results, err := scenario.race(ctx, arena, scenario.count)
+		if err != nil {
+			return fmt.Errorf("%s: %w", scenario, err)
 		}
 		fmt.Print(table(scenario, results))
 	}

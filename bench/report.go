@@ -46,10 +46,10 @@ func setting(schemas bool) string {
 	if schemas {
 		format = "JSON with schemas"
 	}
-	return fmt.Sprintf("PostgreSQL %s to Kafka %s, %s, on %s/%s with %d cores.\n"+
-		"\"default\" and \"tuned\" are Debezium %s on Kafka Connect %s. A ratio above 1 favours Rowtide.\n",
+	return fmt.Sprintf("PostgreSQL %s and Kafka %s, %s, on %s/%s with %d cores.\n"+
+		"\"default\" and \"tuned\" are Debezium %s (its JDBC sink %s) on Kafka Connect %s. A ratio above 1 favours Rowtide.\n",
 		servers.NewestPostgres, servers.KafkaVersion, format, runtime.GOOS, runtime.GOARCH, runtime.NumCPU(),
-		servers.DebeziumVersion, servers.ConnectVersion)
+		servers.DebeziumVersion, jdbcSink.version, servers.ConnectVersion)
 }
 
 // table sets out a scenario's results, and then Rowtide's advantage over each rival.

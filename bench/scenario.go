@@ -7,30 +7,39 @@ type scenario struct {
 	name  string
 	timed string
 	count int
-	run   func(ctx context.Context, t *trial, count int) (figures, error)
+	race  race
 }
+
+// A race times each of its contestants on so many events.
+type race func(ctx context.Context, a *arena, count int) ([]result, error)
+
+// work is what a worker is timed on.
+type work func(ctx context.Context, t *trial, count int) (figures, error)
 
 func (s scenario) String() string { return s.name }
 
 var scenarios = []scenario{
-	{"snapshot", "from registering the connector until every existing row is readable", 2_000_000, snapshot},
-	{"backlog", "from resuming until caught up, 100 rows a transaction", 2_000_000, backlog(100)},
-	{"small-transactions", "from resuming until caught up, one row a transaction", 300_000, backlog(1)},
-	{"large-transaction", "from resuming until caught up, all rows in one transaction", 5_000_000, largeTransaction},
-	{"latency", "from an INSERT until a consumer has it, 500 transactions a second", 5_000, latency},
+	{"snapshot", "from registering the connector until every existing row is readable", 2_000_000, onWorkers(snapshot)},
+	{"backlog", "from resuming until caught up, 100 rows a transaction", 2_000_000, onWorkers(backlog(100))},
+	{"small-transactions", "from resuming until caught up, one row a transaction", 300_000, onWorkers(backlog(1))},
+	{"large-transaction", "from resuming until caught up, all rows in one transaction", 5_000_000, onWorkers(largeTransaction)},
+	{"latency", "from an INSERT until a consumer has it, 500 transactions a second", 5_000, onWorkers(latency)},
+	{"sink", "from registering the JDBC sink on a filled topic, with schemas, until the replica is complete", 500_000, onWorkers(sink, jdbcSink)},
+	{"direct-copy", "from starting until a replica has every existing row", 2_000_000, withoutKafka(
+		tool{"COPY | COPY", firstCopy(pipeCopy)}, tool{rowtide, firstCopy(runUntilCaughtUp)})},
+	{"direct-backlog", "from resuming until a replica has caught up, 100 rows a transaction", 1_000_000, withoutKafka(
+		tool{"subscription", subscriptionBacklog}, tool{rowtide, mirrorBacklog})},
 }
 
 func snapshot(ctx context.Context, t *trial, count int) (figures, error) {
-	if err := t.write(ctx, 1000, span{read, 1, count}); err != nil {
+	if err := preload(ctx, t.database, count); err != nil {
 		return nil, err
 	}
-	if err := t.database.Run(ctx, "VACUUM ANALYZE orders"); err != nil {
-		return nil, err
-	}
+	t.expected = []span{{read, 1, count}}
 	return t.timeDelivery(ctx, count, t.register)
 }
 
-func backlog(perTransaction int) func(context.Context, *trial, int) (figures, error) {
+func backlog(perTransaction int) work {
 	return func(ctx context.Context, t *trial, count int) (figures, error) {
 		return catchUp(ctx, t, count, perTransaction, mixture(firstFreeID, count)...)
 	}

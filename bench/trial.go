@@ -10,33 +10,32 @@ import (
 
 // A trial is one run of a scenario, with a database, a topic and a connector of its own.
 type trial struct {
-	arena    *arena
-	worker   *servers.Worker
-	database *servers.Database
-	name     string
-	topic    string
-	config   servers.Properties
+	arena      *arena
+	contestant contestant
+	worker     *servers.Worker
+	database   *servers.Database
+	name       string
+	topic      string
+	config     servers.Properties
 	// expected is all that the topic must come to hold.
 	expected []span
+	// replicas are dropped with the trial.
+	replicas []*servers.Database
 }
 
-func (a *arena) newTrial(ctx context.Context, worker *servers.Worker, settings servers.Properties) (*trial, error) {
-	a.trials++
-	name := fmt.Sprintf("bench%02d", a.trials) // It is in every record, so its length must not vary.
-	database, err := a.postgres.CreateDatabase(ctx, name)
+func (a *arena) newTrial(ctx context.Context, worker *servers.Worker, contestant contestant) (*trial, error) {
+	database, err := a.newDatabase(ctx, createTable)
 	if err != nil {
 		return nil, err
 	}
 	t := &trial{
-		arena:    a,
-		worker:   worker,
-		database: database,
-		name:     name,
-		topic:    name + ".public.orders",
-		config:   database.Connector().With(a.config).With(settings),
-	}
-	if err := database.Run(ctx, createTable); err != nil {
-		return nil, err
+		arena:      a,
+		contestant: contestant,
+		worker:     worker,
+		database:   database,
+		name:       database.Name,
+		topic:      database.Name + ".public.orders",
+		config:     database.Connector().With(a.config).With(contestant.connector),
 	}
 	if _, err := a.admin.CreateTopic(ctx, 1, 1, nil, t.topic); err != nil {
 		return nil, err
@@ -49,13 +48,8 @@ func (a *arena) newTrial(ctx context.Context, worker *servers.Worker, settings s
 
 // write changes the table, so many rows a transaction, and expects the events.
 func (t *trial) write(ctx context.Context, perTransaction int, spans ...span) error {
-	for _, span := range spans {
-		if err := t.database.Run(ctx, span.script(perTransaction)); err != nil {
-			return err
-		}
-	}
 	t.expected = append(t.expected, spans...)
-	return nil
+	return write(ctx, t.database, perTransaction, spans...)
 }
 
 func (t *trial) register(ctx context.Context) error { return t.worker.Register(ctx, t.name, t.config) }
@@ -126,8 +120,5 @@ func (t *trial) remove(ctx context.Context) error {
 	if _, err := t.arena.admin.DeleteTopic(ctx, t.topic); err != nil {
 		return err
 	}
-	// Dropping a database drops its slot, and fails while the connector still reads that.
-	return servers.Poll(ctx, servers.Patience, func(ctx context.Context) error {
-		return t.arena.postgres.Admin().Run(ctx, "DROP DATABASE "+t.name)
-	})
+	return t.arena.drop(ctx, append(t.replicas, t.database)...)
 }

@@ -1,6 +1,11 @@
 package main
 
-import "fmt"
+import (
+	"context"
+	"fmt"
+
+	"github.com/rowtide/rowtide/test/servers"
+)
 
 // The table has ten columns of everyday types, and about 200 bytes a row.
 const createTable = `CREATE TABLE orders (
@@ -46,6 +51,24 @@ func (s span) script(perTransaction int) string {
 			COMMIT;
 		END LOOP;
 	END $$`, s.first, s.first+s.count-1, perTransaction, statements[s.operation])
+}
+
+// write carries out spans, so many rows a transaction.
+func write(ctx context.Context, database *servers.Database, perTransaction int, spans ...span) error {
+	for _, span := range spans {
+		if err := database.Run(ctx, span.script(perTransaction)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// preload writes the rows that a snapshot is to read.
+func preload(ctx context.Context, database *servers.Database, count int) error {
+	if err := write(ctx, database, 1000, span{read, 1, count}); err != nil {
+		return err
+	}
+	return database.Run(ctx, "VACUUM ANALYZE orders")
 }
 
 // mixture returns count changes from an id on: 60% inserts, 30% updates and 10% deletes.
