@@ -4,7 +4,7 @@ import (
 	"strings"
 
 	"github.com/rowtide/rowtide/internal/config"
-	"github.com/rowtide/rowtide/internal/source/postgres/pgconnect"
+	"github.com/rowtide/rowtide/internal/pgconnect"
 )
 
 func (s *Settings) connectionProperties() config.Declarations {

@@ -11,7 +11,7 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/rowtide/rowtide/internal/config"
-	"github.com/rowtide/rowtide/internal/source/postgres/pgconnect" //nolint:depguard // It knows only how to connect.
+	"github.com/rowtide/rowtide/internal/pgconnect"
 )
 
 type postgresAddress struct{ config *pgconn.Config }
