@@ -52,10 +52,10 @@ func transferSteadily(t *testing.T, source *servers.Database) (stop func()) {
 	})
 }
 
-// auditSteadily reads the target's total until stop is called, and fails the test if it ever differs.
-func auditSteadily(t *testing.T, replica *target) (stop func()) {
+// auditSteadily reads the target's total until the test ends, which fails if it ever differs.
+func auditSteadily(t *testing.T, replica *target) {
 	t.Helper()
-	return repeat(t, func(ctx context.Context) error {
+	repeat(t, func(ctx context.Context) error {
 		var total int64
 		err := replica.pool.QueryRowContext(ctx, sumBalances).Scan(&total)
 		if err == nil && total != bankTotal {
@@ -63,6 +63,12 @@ func auditSteadily(t *testing.T, replica *target) (stop func()) {
 		}
 		return err
 	})
+}
+
+// awaitTransfer waits until the target has a transfer that is yet to be made.
+func (r *replica) awaitTransfer() {
+	r.t.Helper()
+	r.awaitAbove(countTransfers, servers.Value[int64](r.t, r.source, countTransfers))
 }
 
 // repeat calls step in the background until stop is called or the test ends. It

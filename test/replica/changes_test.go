@@ -2,7 +2,10 @@
 
 package replica
 
-import "testing"
+import (
+	"strings"
+	"testing"
+)
 
 func TestEveryKindOfChangeIsApplied(t *testing.T) {
 	eachReplica(t, func(_ *testing.T, r *replica) {
@@ -59,6 +62,17 @@ func TestMirrorCarriesLargeValuesAcrossAChangeOfKey(t *testing.T) {
 			UPDATE documents SET id = 0 WHERE id = 2; UPDATE documents SET id = 2 WHERE id = 10; UPDATE documents SET id = 10 WHERE id = 0`)
 		r.awaitEqual()
 	})
+}
+
+// The old key's delete is on another partition than the new key's row, which lacks the values.
+func TestLargeValuesThatPartitionsSeparateFromTheirRowStopTheSink(t *testing.T) {
+	t.Parallel()
+	r, relay := newRelayed(t, postgres)
+	relay.partition(3)
+	r.begin(createDocuments)
+	r.exec(strings.Repeat("UPDATE documents SET id = id + 2;", 20))
+	wantMentions(t, r.awaitFailure(), "documents", "body")
+	r.target.want(t, "SELECT count(*) FROM documents WHERE length(body) < 100000 OR scan IS NULL", "0")
 }
 
 func TestKeysThatDifferOnlyInCaseAccentOrPaddingStayApart(t *testing.T) {

@@ -111,12 +111,10 @@ func (t table) spell(ctx context.Context, judge *pgx.Conn, relation string, argu
 // parse returns the SQL that turns the text of a copied value into the column's type.
 func (c column) parse(from dialect) string {
 	name := postgres.quote(c.Name)
-	if from == postgres || !strings.HasSuffix(c.Type, "[]") {
-		return name + "::" + c.Type
+	if arraysAreJSON := from == mySQL || from == mariaDB; arraysAreJSON && strings.HasSuffix(c.Type, "[]") {
+		return fmt.Sprintf("(SELECT list FROM json_to_record(json_build_object('list', %s::json)) AS (list %s))", name, c.Type)
 	}
-	// Elsewhere an array is JSON or PostgreSQL's own text, and json_to_record reads both.
-	list := fmt.Sprintf("CASE WHEN %[1]s LIKE '[%%' THEN %[1]s::json ELSE to_json(%[1]s) END", name)
-	return fmt.Sprintf("(SELECT list FROM json_to_record(json_build_object('list', %s)) AS (list %s))", list, c.Type)
+	return name + "::" + c.Type
 }
 
 // read returns the text of a copy's values, column by column.

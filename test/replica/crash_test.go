@@ -5,6 +5,8 @@ package replica
 import (
 	"context"
 	"fmt"
+	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
 
@@ -24,8 +26,7 @@ func killUnderWrites(t *testing.T, r *replica, kills int) {
 	stopChurn, stopTransfers := history.Churn(t, r.source), transferSteadily(t, r.source)
 	auditSteadily(t, r.target)
 	for range kills {
-		// So each kill hits a pipeline that is delivering.
-		r.awaitAbove(countTransfers, servers.Value[int64](t, r.source, countTransfers))
+		r.awaitTransfer() // So each kill hits a pipeline that is delivering.
 		r.kill()
 		r.start()
 	}
@@ -34,18 +35,36 @@ func killUnderWrites(t *testing.T, r *replica, kills int) {
 	r.awaitEqual()
 }
 
-// intercept sends a mirror's connections to its source through a proxy.
-func intercept(t *testing.T, r *replica, m *mirror) *rig.Proxy {
+// intercept makes the URL of a PostgreSQL database lead through a proxy.
+func intercept(t *testing.T, url *string) *rig.Proxy {
 	t.Helper()
-	proxy := rig.NewProxy(t, r.source.Server)
-	m.source = strings.Replace(m.source, r.source.Server.Address(), proxy.Address, 1)
+	server := servers.SharedPostgres(t)
+	proxy := rig.NewProxy(t, server)
+	*url = strings.Replace(*url, server.Address(), proxy.Address, 1)
 	return proxy
+}
+
+func TestMirrorOutlastsLostConnectionsAtEitherEnd(t *testing.T) {
+	t.Parallel()
+	r, mirror := newMirrored(t, postgres)
+	ends := []*rig.Proxy{intercept(t, &mirror.source), intercept(t, &mirror.sink)}
+	r.begin(createBank)
+	stopTransfers := transferSteadily(t, r.source)
+	auditSteadily(t, r.target)
+	for _, end := range slices.Repeat(ends, 3) {
+		r.awaitTransfer()
+		end.HoldAfter(1 + rand.N(500)) // The server has then acted on a request whose reply is lost.
+		r.await(end.Holding)
+		end.Sever()
+	}
+	stopTransfers()
+	r.awaitEqual()
 }
 
 func TestMirrorKilledDuringItsFirstCopyEqualsItsSource(t *testing.T) {
 	eachDialect(t, func(t *testing.T, d dialect) {
 		r, mirror := newMirrored(t, d)
-		proxy := intercept(t, r, mirror)
+		proxy := intercept(t, &mirror.source)
 		r.exec(`CREATE TABLE pages (id int PRIMARY KEY, body text); CREATE TABLE visits (page int); ALTER TABLE visits REPLICA IDENTITY FULL;
 			INSERT INTO pages SELECT id, repeat(md5(id::text), 50) FROM generate_series(1, 4000) id; INSERT INTO visits VALUES (1), (1)`)
 		for round, megabytes := range []int{2, 5} { // Of more than six.
@@ -64,7 +83,7 @@ func TestMirrorKilledDuringItsFirstCopyEqualsItsSource(t *testing.T) {
 func TestHalfOfALargeTransactionIsNeverVisible(t *testing.T) {
 	eachDialect(t, func(t *testing.T, d dialect) {
 		r, mirror := newMirrored(t, d)
-		proxy := intercept(t, r, mirror)
+		proxy := intercept(t, &mirror.source)
 		r.begin(createBank + "CREATE TABLE statements (id int PRIMARY KEY, body text); INSERT INTO statements VALUES (0, '')")
 		auditSteadily(t, r.target)
 
@@ -117,8 +136,7 @@ func TestThawedMirrorChangesNothingBehindItsSuccessor(t *testing.T) {
 func TestTruncateIsABarrierAcrossPartitionsAndKills(t *testing.T) {
 	eachDialect(t, func(t *testing.T, d dialect) {
 		r, relay := newRelayed(t, d)
-		relay.Config["topic.creation.default.partitions"], relay.Config["topic.creation.default.replication.factor"] = "3", "1"
-		relay.sink["tasks.max"] = "3"
+		relay.partition(3)
 		const insert = "INSERT INTO tickets (body) SELECT md5(n::text) FROM generate_series(1, 500) n;"
 		r.begin("CREATE TABLE tickets (id serial PRIMARY KEY, body text);" + insert)
 		if partitions := relay.Extent(relay.Topic("tickets")).Written; len(partitions) != 3 {
@@ -147,7 +165,7 @@ func TestSinkKilledUnderWritesAppliesEachRecordOnce(t *testing.T) {
 			return err
 		})
 		for range 3 {
-			r.awaitAbove(countTransfers, servers.Value[int64](t, r.source, countTransfers))
+			r.awaitTransfer()
 			r.kill()
 			r.start()
 		}

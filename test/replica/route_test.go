@@ -4,6 +4,7 @@ package replica
 
 import (
 	"context"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -101,6 +102,13 @@ func (r *relay) appendOnly() {
 	r.sink = r.sink.Without("insert.mode", "primary.key.mode", "delete.enabled")
 }
 
+// partition gives each topic so many partitions, and the sink as many tasks.
+func (r *relay) partition(count int) {
+	r.Config["topic.creation.default.partitions"] = strconv.Itoa(count)
+	r.Config["topic.creation.default.replication.factor"] = "1"
+	r.sink["tasks.max"] = strconv.Itoa(count)
+}
+
 func (r *relay) start() {
 	r.t.Helper()
 	switch {
@@ -121,7 +129,7 @@ func (r *relay) start() {
 func (r *relay) stop() {
 	r.t.Helper()
 	servers.Must(r.t, r.Worker.Control(r.t.Context(), r.sinkName, "stop"))
-	servers.Eventually(r.t, func(ctx context.Context) error {
+	servers.Eventually(r.t, func(ctx context.Context) error { // AwaitState alone gives up on a sink that had failed.
 		_, err := r.Worker.AwaitState(ctx, r.sinkName, servers.Stopped)
 		return err
 	})

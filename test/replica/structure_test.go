@@ -60,6 +60,33 @@ func TestValuesRewrittenByAChangeOfTypeAreCopiedAgain(t *testing.T) {
 		INSERT INTO items VALUES (3, 'three', 30, 300)`)
 }
 
+func TestTableThatTakesAnothersNameIsCopied(t *testing.T) {
+	followEach(t,
+		`BEGIN; UPDATE items SET stock = 0; CREATE TABLE fresh (LIKE items INCLUDING ALL); INSERT INTO fresh (id) VALUES (7);
+		 ALTER TABLE items RENAME TO retired; ALTER TABLE fresh RENAME TO items; COMMIT; DELETE FROM retired WHERE id = 1`,
+		"DROP TABLE items; CREATE TABLE items (LIKE retired INCLUDING ALL); INSERT INTO items (id) VALUES (8)")
+}
+
+func TestTotalNeverWaversWhileTablesAreAlteredAndCopiedAgain(t *testing.T) {
+	eachMirror(t, func(t *testing.T, r *replica) {
+		r.begin(createBank)
+		stopTransfers := transferSteadily(t, r.source)
+		auditSteadily(t, r.target)
+		for _, change := range []string{
+			"ALTER TABLE checking ADD branch int DEFAULT 7",
+			"ALTER TABLE savings ADD rate float8 DEFAULT random()",
+			`BEGIN; ALTER TABLE checking ALTER balance TYPE bigint USING balance - 1;
+			 ALTER TABLE savings ALTER balance TYPE bigint USING balance + 1; COMMIT`,
+		} {
+			r.awaitTransfer()
+			r.exec(change)
+		}
+		r.awaitTransfer()
+		stopTransfers()
+		r.awaitEqual()
+	})
+}
+
 func TestDroppedColumnKeepsItsDataAndIsNoLongerRequired(t *testing.T) {
 	eachPace(t, func(t *testing.T, r *replica, change func(string)) {
 		r.begin(createItems + "ALTER TABLE items ALTER stock SET NOT NULL")

@@ -43,9 +43,9 @@ func eachDialect(t *testing.T, test func(*testing.T, dialect), except ...dialect
 }
 
 func (d dialect) quote(name string) string {
-	mark := `"`
-	if d == mySQL || d == mariaDB || d == sqlite { // SQLite takes a missing column in double quotes for a string.
-		mark = "`"
+	mark := "`" // SQLite would take a missing column in double quotes for a string.
+	if d == postgres {
+		mark = `"`
 	}
 	return mark + strings.ReplaceAll(name, mark, mark+mark) + mark
 }
