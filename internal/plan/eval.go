@@ -50,6 +50,16 @@ func (e *Env) Fail(err error) {
 // Err returns the current change's failure, if any.
 func (e *Env) Err() error { return e.err }
 
+// Try evaluates an expression and returns its failure, rather than leave that to the change.
+func (e *Env) Try(eval Eval) (change.Value, error) {
+	earlier := e.err
+	e.err = nil
+	value := eval(e)
+	err := e.err
+	e.err = earlier
+	return value, err
+}
+
 // Eval is a compiled scalar expression.
 type Eval func(*Env) change.Value
 

@@ -106,5 +106,11 @@ func (Item) isExpr()    {}
 // Null is the null of any schema.
 var Null Expr = Const{}
 
+// Computed returns a scalar for a function that reads more than one argument can hold, such as the whole change.
+func Computed(eval Eval) Expr {
+	// Order is always present, and is never taken to hold for more than one change.
+	return Call{Of: Order, Func: func(env *Env, _ change.Value) change.Value { return eval(env) }}
+}
+
 // Text returns a constant string.
 func Text(text string) Expr { return Const(change.String(text)) }

@@ -17,6 +17,8 @@ type Shape struct {
 	Partition Expr
 	// Timestamp is in milliseconds since 1970. If it is nil or null, the record is stamped as it is sent.
 	Timestamp Expr
+	// Follows is set on a tombstone that only repeats the delete event before it, and is that event's value.
+	Follows Node
 	// Broadcast marks a record that concerns every key, and so goes to every partition.
 	Broadcast bool
 	// Notice marks a shape that is no record: it tells a replica of a change.Describe or a change.Copy. It has the

@@ -5,21 +5,21 @@ import (
 	"github.com/rowtide/rowtide/internal/plan"
 )
 
-// pack compiles an expression of any type into one value. A struct becomes the list of its fields, an array that
+// Pack compiles an expression of any type into one value. A struct becomes the list of its fields, an array that
 // of its items, and a map one in which keys and values alternate.
-func pack(expr plan.Expr) plan.Eval {
+func Pack(expr plan.Expr) plan.Eval {
 	switch expr := expr.(type) {
 	case plan.Record:
 		return packRecord(expr)
 	case plan.Each:
 		return packEach(expr)
 	case plan.Native:
-		return pack(expr.Shown)
+		return Pack(expr.Shown)
 	case plan.Case:
 		on := plan.Compile(expr.On)
 		var branches [4]plan.Eval
 		for state, branch := range expr.Branches() {
-			branches[state] = pack(branch)
+			branches[state] = Pack(branch)
 		}
 		return func(env *plan.Env) change.Value { return branches[on(env).State](env) }
 	default:
@@ -30,7 +30,7 @@ func pack(expr plan.Expr) plan.Eval {
 func packAll(exprs ...plan.Expr) []plan.Eval {
 	packed := make([]plan.Eval, len(exprs))
 	for i, expr := range exprs {
-		packed[i] = pack(expr)
+		packed[i] = Pack(expr)
 	}
 	return packed
 }

@@ -64,7 +64,7 @@ type restoration struct {
 	convert conversion // Nil changes nothing.
 }
 
-// conversion turns a present value, as pack gives it, into its canonical form.
+// conversion turns a present value, as Pack gives it, into its canonical form.
 type conversion func(*plan.Env, change.Value) (change.Value, error)
 
 // The errors of conversions. Each continues a sentence about a value.
@@ -79,7 +79,7 @@ func restores(shown plan.Type, kind change.Kind, convert conversion) restoration
 }
 
 func (r restoration) of(expr plan.Expr, name string, placeholders []change.Value) plan.Eval {
-	packed := pack(expr)
+	packed := Pack(expr)
 	if r.convert == nil && len(placeholders) == 0 {
 		return packed
 	}

@@ -50,10 +50,10 @@ func spellings(placeholder []byte, schema *plan.Schema) []change.Value {
 	var env plan.Env
 	var packed []change.Value
 	if shown := placeholderFor(schema, placeholder); shown != nil {
-		packed = append(packed, pack(shown)(&env))
+		packed = append(packed, Pack(shown)(&env))
 	}
 	if schema.Name == jsonName {
-		packed = append(packed, pack(call(mapPlaceholder(placeholder), spellObject))(&env))
+		packed = append(packed, Pack(call(mapPlaceholder(placeholder), spellObject))(&env))
 	}
 	return packed
 }

@@ -70,7 +70,7 @@ func (p *planner) skips(op change.Op) bool { return slices.Contains(p.Skipped, o
 
 // named returns the attributes of a struct that has a name.
 func (p *planner) named(name string, version int) plan.Schema {
-	return plan.Schema{Name: p.SchemaNames.schemaName(name), Version: version}
+	return plan.Schema{Name: p.SchemaNames.SchemaName(name), Version: version}
 }
 
 // Text returns a field that always holds the same string.

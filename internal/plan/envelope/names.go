@@ -40,12 +40,14 @@ func (o topicOwners) claim(topic string, table *change.Table) error {
 	return nil
 }
 
-func (a Adjustment) schemaName(name string) string { return a.adjust(name, ".") }
+// SchemaName adjusts the name of a schema.
+func (a Adjustment) SchemaName(name string) string { return a.adjust(name, ".") }
 
-func (a Adjustment) fieldName(name string) string { return a.adjust(name, "") }
+// FieldName adjusts the name of a field.
+func (a Adjustment) FieldName(name string) string { return a.adjust(name, "") }
 
 func (a Adjustment) adjust(name, punctuation string) string {
-	if a != AdjustAvro && a != AdjustAvroUnicode {
+	if name == "" || a != AdjustAvro && a != AdjustAvroUnicode {
 		return name
 	}
 	name = sanitize(name, punctuation, a == AdjustAvroUnicode)

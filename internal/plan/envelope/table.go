@@ -92,7 +92,7 @@ func (e tableEvent) records(op change.Op, transaction plan.Member, headers ...pl
 		return []plan.Shape{record}
 	}
 	tombstone := record
-	tombstone.Value = plan.Node{}
+	tombstone.Value, tombstone.Follows = plan.Node{}, record.Value
 	return []plan.Shape{record, tombstone}
 }
 
@@ -125,7 +125,7 @@ func (e tableEvent) fields(
 	owners := map[string]string{}
 	for i, index := range columns {
 		name := e.table.Columns[index].Name
-		field := e.FieldNames.fieldName(name)
+		field := e.FieldNames.FieldName(name)
 		if owner, taken := owners[field]; taken {
 			return nil, fault.Operator.Errorf("columns %q and %q would both become the field %q; "+
 				"set field.name.adjustment.mode=avro_unicode, or put one in column.exclude.list", owner, name, field)

@@ -116,8 +116,7 @@ func (r record) operation(code string) (op change.Op, applies bool, err error) {
 	case r.genre == flattened:
 		return change.Create, true, nil
 	case r.genre == tombstone:
-		// Fed directly, a tombstone follows its delete event. A null that has a schema is that event, flattened.
-		redundant := r.direct() && r.Value.Schema == nil
+		redundant := r.Follows.Schema != nil
 		keyed := r.KeyMode == RecordKey && !isNull(r.Key)
 		return change.Delete, r.Deletes && keyed && !redundant && !r.moves(), nil
 	}

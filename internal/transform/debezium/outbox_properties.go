@@ -1,0 +1,95 @@
+package debezium
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/rowtide/rowtide/internal/config"
+	"github.com/rowtide/rowtide/internal/pattern"
+	"github.com/rowtide/rowtide/internal/plan/envelope"
+)
+
+var placements = config.ListOf(config.NewParser(config.TypeString,
+	"a field, a colon, one of header, envelope and partition, and perhaps a colon and a name", parsePlacement))
+
+func parsePlacement(text string) (placement, error) {
+	parts := config.Split(text, ":")
+	if len(parts) == 2 {
+		parts = append(parts, parts[0])
+	}
+	if len(parts) != 3 || !slices.Contains([]string{inHeader, inEnvelope, asPartition}, strings.ToLower(parts[1])) {
+		return placement{}, fmt.Errorf("%.100q is not", text)
+	}
+	return placement{field: parts[0], place: strings.ToLower(parts[1]), name: parts[2]}, nil
+}
+
+var adjustments = config.OneOf(envelope.AdjustNone, envelope.AdjustAvro, envelope.AdjustAvroUnicode)
+
+func (o *outbox) Properties() config.Group {
+	var routes pattern.List
+	var replacement string
+	const untraced = "Rowtide has no OpenTelemetry agent, without which Debezium does not trace either."
+	return config.Group{Properties: []config.Property{{
+		Name: "table.field.event.id", Default: "id", Value: config.Text.Into(&o.idField),
+		Help: "The column that becomes the header `id`.",
+	}, {
+		Name: "table.field.event.key", OldNames: []string{"table.field.event.payload.id"}, Default: "aggregateid",
+		Value: config.Text.Into(&o.keyField), Help: "The column that becomes the key.",
+	}, {
+		Name: "table.field.event.payload", Default: "payload", Value: config.Text.Into(&o.payloadField),
+		Help: "The column that becomes the value.",
+	}, {
+		Name: "table.field.event.timestamp", Value: config.Text.Into(&o.timeField),
+		Help: "The column that becomes the record's timestamp. It must have no time zone.",
+	}, {
+		Name: "table.field.event.schema.version", Value: config.Text.Into(&o.versionField),
+		Help: "The column that becomes the version of the envelope's schema.",
+	}, {
+		Name: "table.fields.additional.placement", Value: placements.Into(&o.placements),
+		Help: "Further columns to send, as in `type:header:eventType`. With any in the `envelope`, the payload is its field `payload`.",
+	}, {
+		Name: "table.field.additional.missing", OldNames: []string{"table.fields.additional.error.on.missing"}, Default: "error",
+		Value: config.Named(config.As("error", false), config.As("ignore", true)).
+			Also("error", "true").Also("ignore", "false").Into(&o.ignoresMissing),
+		Help: "What to do if the table lacks one of them.",
+	}, {
+		Name: "table.op.invalid.behavior", OldNames: []string{"debezium.op.invalid.behavior"}, Default: "warn",
+		Value: config.OneOf("warn", "error", "fatal").Into(&o.onUpdate),
+		Help:  "`fatal` stops at an update. The others leave updates out, and log that once.",
+	}, {
+		Name: "table.expand.json.payload", OldNames: []string{"debezium.expand.json.payload"}, Default: "false",
+		Value: config.Bool.Into(&o.expands), Help: "Sends a JSON object as a struct, rather than as a string.",
+	}, {
+		Name: "table.json.payload.null.behavior", Default: "ignore",
+		Value: config.Named(config.As("ignore", false), config.As("optional_bytes", true)).Into(&o.expansion.NullsAsBytes),
+		Help:  "Whether the struct leaves out a null, or keeps it.",
+	}, {
+		Name: "table.json.payload.empty.array.behavior", Default: "ignore",
+		Value: config.Named(config.As("ignore", false), config.As("optional_string", true)).Into(&o.expansion.EmptyArraysAsStrings),
+		Help:  "Whether it leaves out an empty array, or keeps it.",
+	}, {
+		Name: "field.name.adjustment.mode", Default: string(envelope.AdjustNone),
+		Value: adjustments.Then(func(mode envelope.Adjustment) { o.expansion.FieldName = mode.FieldName }),
+		Help:  "Makes the names of its fields fit for Avro.",
+	}, {
+		Name: "route.by.field", Default: "aggregatetype", Value: config.Text.Into(&o.routeField),
+		Help: "The column that chooses the topic.",
+	}, {
+		Name: "route.topic.regex", Default: "(?<routedByValue>.*)", Value: regex.Into(&routes),
+		Help: "Matches that column's value. A value that does not match is the topic as it is.",
+	}, {
+		Name: "route.topic.replacement", Default: "outbox.event.${routedByValue}", Value: config.Text.Into(&replacement),
+		Help: "The topic, which may refer to the expression's groups.",
+	}, {
+		Name: "route.tombstone.on.empty.payload", Default: "false", Value: config.Bool.Into(&o.emptyIsTombstone),
+		Help: "Sends a tombstone for a payload that is null or blank.",
+	},
+		config.NoEffect("table.field.event.type", config.Text, "Debezium does not read it either."),
+		config.NoEffect("tracing.span.context.field", config.Text, untraced),
+		config.NoEffect("tracing.operation.name", config.Text, untraced),
+		config.NoEffect("tracing.with.context.field.only", config.Bool, untraced),
+	}, Finish: func(report *config.Report) {
+		o.router = rewriter(routes, replacement, "route.topic.replacement", report)
+	}}
+}

@@ -1,0 +1,82 @@
+package document
+
+import (
+	"encoding/binary"
+	"slices"
+)
+
+// form is an outline as a tree.
+type form struct {
+	name string
+	kind kind
+	// position is a member's place in its object.
+	position int
+	// children are an object's members, or an array's distinct elements.
+	children []form
+}
+
+// cutForm reads the first value of an outline.
+func cutForm(outline []byte) (read form, rest []byte) {
+	read.kind, rest = kind(outline[0]), outline[1:]
+	if read.kind < array {
+		return read, rest
+	}
+	for position := 0; kind(rest[0]) != end; position++ {
+		var child form
+		child, rest = cutForm(rest)
+		if read.kind == array {
+			read.children = append(read.children, child)
+			continue
+		}
+		length, width := binary.Uvarint(rest)
+		rest = rest[width:]
+		child.name, child.position, rest = string(rest[:length]), position, rest[length:]
+		// A name that comes twice has its first place and its last value.
+		if earlier := read.member(child.name); earlier != nil {
+			*earlier = child
+		} else {
+			read.children = append(read.children, child)
+		}
+	}
+	return read, rest[1:]
+}
+
+func (f form) member(name string) *form {
+	if index := slices.IndexFunc(f.children, func(child form) bool { return child.name == name }); index >= 0 {
+		return &f.children[index]
+	}
+	return nil
+}
+
+// element returns the form that all of an array's elements fit. Debezium takes no mixture of kinds among them, not
+// even of numbers.
+func (f form) element() (common form, ok bool) {
+	for _, element := range f.children {
+		if common, ok = merge(common, element); !ok {
+			return form{}, false
+		}
+	}
+	return common, true
+}
+
+// merge returns the form that values of two forms fit.
+func merge(left, right form) (merged form, ok bool) {
+	switch {
+	case left.kind == null:
+		return right, true
+	case right.kind == null:
+		return left, true
+	case left.kind != right.kind:
+		return form{}, false
+	}
+	left.children = slices.Clone(left.children)
+	for _, child := range right.children {
+		known := left.member(child.name)
+		if left.kind == array || known == nil {
+			left.children = append(left.children, child)
+		} else if *known, ok = merge(*known, child); !ok {
+			return form{}, false
+		}
+	}
+	return left, true
+}
