@@ -4,7 +4,16 @@ import (
 	"crypto/tls"
 	"crypto/x509"
 	"slices"
+
+	"github.com/rowtide/rowtide/internal/fault"
 )
+
+// TLS reads the ssl.* properties alone, for a client of another service that takes Kafka's.
+func (p Properties) TLS() (*tls.Config, fault.Problems) {
+	r := reader{properties: p}
+	config := r.tls()
+	return config, r.problems
+}
 
 func (r *reader) tls() *tls.Config {
 	r.refuse("ssl.engine.factory.class", "it names Java code", "org.apache.kafka.common.security.ssl.DefaultSslEngineFactory")

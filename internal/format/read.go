@@ -1,13 +1,17 @@
 package format
 
 import (
+	"context"
+	"slices"
+
 	"github.com/rowtide/rowtide/internal/change"
 )
 
 // Reader turns keys, values or headers back into cells.
 type Reader interface {
-	// NewDecoder returns a decoder for one part of one topic's records.
-	NewDecoder() Decoder
+	// NewDecoder returns a decoder for one part of one topic's records. It waits, as for a schema, for no longer
+	// than ctx lasts.
+	NewDecoder(ctx context.Context) Decoder
 }
 
 // Decoder remembers the layouts that it has met. It belongs to one goroutine.
@@ -34,6 +38,14 @@ type Cells struct {
 
 // Reset empties the cells, which ends the life of their values.
 func (c *Cells) Reset() { c.Values, c.Scratch = c.Values[:0], c.Scratch[:0] }
+
+// Extend adds cells that are null, and returns them.
+func (c *Cells) Extend(count int) []change.Value {
+	start := len(c.Values)
+	c.Values = slices.Grow(c.Values, count)[:start+count]
+	clear(c.Values[start:])
+	return c.Values[start:]
+}
 
 // Keep takes back Scratch after something has been appended to it, and returns what was appended.
 func (c *Cells) Keep(scratch []byte) change.Value {

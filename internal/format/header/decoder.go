@@ -1,6 +1,7 @@
 package header
 
 import (
+	"context"
 	"unicode/utf8"
 
 	"github.com/rowtide/rowtide/internal/change"
@@ -11,7 +12,7 @@ import (
 
 // NewDecoder implements format.Reader. The notation has no schema, and Connect's converter guesses one from a value's
 // looks. This one does not: a header is a string, or bytes if it is not UTF-8, unless its layout is known otherwise.
-func (Simple) NewDecoder() format.Decoder { return &decoder{} }
+func (Simple) NewDecoder(context.Context) format.Decoder { return &decoder{} }
 
 type decoder struct{ json.Guided }
 

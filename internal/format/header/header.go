@@ -29,7 +29,7 @@ func (Simple) Compile(node plan.Node) (format.Encoder, error) {
 }
 
 // embedded spells a scalar that is inside a struct, an array or a map. Control characters are not escaped.
-func embedded(schema *plan.Schema) json.Spelling {
+func embedded(schema *plan.Schema) format.Spelling {
 	spell := plain(schema)
 	switch {
 	case schema.Type == plan.String:
@@ -44,13 +44,13 @@ func embedded(schema *plan.Schema) json.Spelling {
 			return append(buffer, '"')
 		}
 	case schema.Type == plan.Bytes && schema.Name != plan.DecimalName:
-		return spell.Quoted()
+		return json.Quoted(spell)
 	default:
 		return spell
 	}
 }
 
-func plain(schema *plan.Schema) json.Spelling {
+func plain(schema *plan.Schema) format.Spelling {
 	switch schema.Name {
 	case "org.apache.kafka.connect.data.Date":
 		return func(buffer []byte, value change.Value) []byte { return appendInstant(buffer, value.Number*dayMillis) }

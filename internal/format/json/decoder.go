@@ -1,6 +1,7 @@
 package json
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -12,7 +13,7 @@ import (
 
 // NewDecoder implements format.Reader. The decoder reads JSON with and without a schema, whatever Schemas says. That
 // only settles the cases that are in doubt.
-func (f Format) NewDecoder() format.Decoder {
+func (f Format) NewDecoder(context.Context) format.Decoder {
 	d := &decoder{Format: f}
 	if f.Schemas {
 		d.bare.doubt = errors.New(`it is not of the form {"schema": ..., "payload": ...}; ` +

@@ -112,7 +112,7 @@ func drawCells(t *rapid.T, schema *plan.Schema, required bool) []change.Value {
 }
 
 func TestWhatIsWrittenIsReadBack(t *testing.T) {
-	decoder := json.Format{Schemas: true}.NewDecoder()
+	decoder := json.Format{Schemas: true}.NewDecoder(t.Context())
 	rapid.Check(t, func(t *rapid.T) {
 		layout := &format.Layout{Schema: drawSchema(t, 0)}
 		as := json.Format{Schemas: true, NumericDecimals: rapid.Bool().Draw(t, "numeric")}
@@ -169,7 +169,7 @@ var readings = []struct {
 
 func TestOtherWritersAreRead(t *testing.T) {
 	for _, each := range readings {
-		if got, err := rewrite(each.format.NewDecoder(), json.Format{NumericDecimals: true}, each.data); got != each.want {
+		if got, err := rewrite(each.format.NewDecoder(t.Context()), json.Format{NumericDecimals: true}, each.data); got != each.want {
 			t.Errorf("%s became %s (%v), want %s", each.data, got, err, each.want)
 		}
 	}
@@ -198,7 +198,7 @@ var refusals = map[string]string{
 
 func TestBadInputIsABadRecord(t *testing.T) {
 	for data, cause := range refusals {
-		_, err := rewrite(json.Format{Schemas: true}.NewDecoder(), json.Format{}, data)
+		_, err := rewrite(json.Format{Schemas: true}.NewDecoder(t.Context()), json.Format{}, data)
 		if fault.ClassOf(err) != fault.BadRecord || !strings.Contains(err.Error(), cause) {
 			t.Errorf("%.200s gave %v, want %q", data, err, cause)
 		}
@@ -207,7 +207,7 @@ func TestBadInputIsABadRecord(t *testing.T) {
 
 func TestPatternsOfNullsShareLayouts(t *testing.T) {
 	const fields = 12
-	decoder, layouts := json.Format{}.NewDecoder(), map[*format.Layout]bool{}
+	decoder, layouts := json.Format{}.NewDecoder(t.Context()), map[*format.Layout]bool{}
 	for pattern := range 1 << fields {
 		var members []string
 		for field := range fields {
@@ -228,7 +228,7 @@ func TestPatternsOfNullsShareLayouts(t *testing.T) {
 
 func TestKnownLayoutsAreReadWithoutAllocation(t *testing.T) {
 	for _, each := range readings[:5] {
-		decoder, data := each.format.NewDecoder(), []byte(each.data)
+		decoder, data := each.format.NewDecoder(t.Context()), []byte(each.data)
 		var cells format.Cells
 		allocations := testing.AllocsPerRun(100, func() {
 			cells.Reset()
@@ -252,10 +252,10 @@ func FuzzDecode(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, earlier, data string) {
 		as := json.Format{Schemas: true}
-		used := as.NewDecoder()
+		used := as.NewDecoder(t.Context())
 		_, _ = rewrite(used, as, earlier)
 		_, usedErr := rewrite(used, as, data)
-		written, err := rewrite(as.NewDecoder(), as, data)
+		written, err := rewrite(as.NewDecoder(t.Context()), as, data)
 		valid := standard.Valid([]byte(data))
 		switch {
 		case (err == nil) != (usedErr == nil):

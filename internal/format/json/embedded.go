@@ -9,7 +9,6 @@ import (
 	"github.com/rowtide/rowtide/internal/change"
 	"github.com/rowtide/rowtide/internal/format"
 	"github.com/rowtide/rowtide/internal/plan"
-	"github.com/rowtide/rowtide/internal/plan/column"
 )
 
 // maxSchemaDepth bounds the nesting of an embedded schema, over which planning takes more than linear time.
@@ -123,8 +122,8 @@ func (d *declaration) parser() (*parser, error) {
 	case schema.Type >= plan.Array:
 		return nil, fmt.Errorf("the type %s does not say what it holds", d.typeName)
 	}
-	if schema.Name == plan.DecimalName && schema.Type != plan.Bytes || schema.Name == column.UnknownName {
-		return nil, fmt.Errorf("the name %s does not go with the type %s", schema.Name, d.typeName)
+	if err := format.CheckName(&schema); err != nil {
+		return nil, err
 	}
 	return newParser(&schema, children)
 }

@@ -21,20 +21,21 @@ type Format struct {
 
 // Compile implements format.Format.
 func (f Format) Compile(node plan.Node) (format.Encoder, error) {
-	p := program{style: Style{Scalar: f.spelling, ReplaceNull: f.ReplaceNull}}
+	p := program{style: Style{Scalar: f.Spelling, ReplaceNull: f.ReplaceNull}}
 	if f.Schemas {
-		p.literal(`{"schema":`)
+		p.Literal(`{"schema":`)
 		p.schema(node.Schema, "")
-		p.literal(`,"payload":`)
+		p.Literal(`,"payload":`)
 	}
 	p.value(node)
 	if f.Schemas {
-		p.literal("}")
+		p.Literal("}")
 	}
-	return p.finish(), nil
+	return p.Encoder(), nil
 }
 
-func (f Format) spelling(schema *plan.Schema) Spelling {
+// Spelling returns the spelling of a scalar.
+func (f Format) Spelling(schema *plan.Schema) format.Spelling {
 	if !f.NumericDecimals && schema.Name == plan.DecimalName {
 		schema = plan.Required(plan.Bytes)
 	}
@@ -43,9 +44,9 @@ func (f Format) spelling(schema *plan.Schema) Spelling {
 	case schema.Type == plan.String:
 		return func(buffer []byte, value change.Value) []byte { return appendString(buffer, value.Bytes()) }
 	case schema.Type == plan.Bytes && schema.Name != plan.DecimalName:
-		return bare.Quoted()
+		return Quoted(bare)
 	case schema.Type == plan.Float32 || schema.Type == plan.Float64:
-		quoted := bare.Quoted()
+		quoted := Quoted(bare)
 		return func(buffer []byte, value change.Value) []byte {
 			if number := value.Float(); math.IsNaN(number) || math.IsInf(number, 0) {
 				return quoted(buffer, value)

@@ -41,12 +41,7 @@ func (p *parser) parseNull(s *scanner, into []change.Value) {
 }
 
 // append reads a value into new cells.
-func (p *parser) append(s *scanner) {
-	start := len(s.cells.Values)
-	s.cells.Values = slices.Grow(s.cells.Values, p.width)[:start+p.width]
-	clear(s.cells.Values[start:])
-	p.parse(s, s.cells.Values[start:])
-}
+func (p *parser) append(s *scanner) { p.parse(s, s.cells.Extend(p.width)) }
 
 // newParser returns the parser of a schema, given those of its fields, or of its keys and items.
 func newParser(schema *plan.Schema, children []*parser) (*parser, error) {
@@ -154,14 +149,6 @@ func (f *fieldParser) blame(s *scanner) {
 	}
 }
 
-const (
-	// keptListSize is the most memory that a listParser keeps between values.
-	keptListSize = 16 << 10
-	// A list may take growthFactor times the size of its record, and growthAllowance more. Items that leave out all
-	// the fields of a wide struct could otherwise fill the memory.
-	growthFactor, growthAllowance = 16, 16 << 20
-)
-
 // listParser reads an array, or a map as an object or as an array of pairs.
 type listParser struct {
 	// parts reads an array's item, or a map's key and value.
@@ -194,7 +181,7 @@ func (l *listParser) parse(s *scanner) change.Value {
 		}
 	}
 	list := s.cells.Keep(append(s.cells.Scratch, l.list...))
-	if cap(l.list) > keptListSize {
+	if cap(l.list) > format.KeptListSize {
 		l.list = nil
 	}
 	return list
@@ -205,7 +192,7 @@ func (l *listParser) add(s *scanner, part *parser) {
 	part.parse(s, l.item)
 	l.list = s.cells.AppendItem(l.list, l.item)
 	clear(l.item)
-	if len(l.list)+len(s.cells.Scratch) > growthFactor*len(s.data)+growthAllowance {
-		s.fail(errors.New("it expands to many times its size"))
+	if len(l.list)+len(s.cells.Scratch) > format.MostGrowth(len(s.data)) {
+		s.fail(format.ErrGrowth)
 	}
 }

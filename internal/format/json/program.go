@@ -11,91 +11,29 @@ import (
 
 // Style is a notation with JSON's brackets and its own spelling of scalars.
 type Style struct {
-	Scalar func(*plan.Schema) Spelling
+	Scalar func(*plan.Schema) format.Spelling
 	// ReplaceNull writes a schema's default in place of null.
 	ReplaceNull bool
 }
 
 // Compile prepares an encoder that writes a node in the style.
-func (s Style) Compile(node plan.Node) format.Encoder {
-	p := program{style: s}
-	p.value(node)
-	return p.finish()
+func (s Style) Compile(node plan.Node) format.Encoder { return s.between("", node, "") }
+
+// Default spells a schema's default, which refers to no change and so can be computed at once.
+func (s Style) Default(schema *plan.Schema) string {
+	bare := *schema
+	bare.Default, bare.Optional = nil, true
+	return string(s.Compile(plan.Node{Schema: &bare, Expr: schema.Default})(nil, &plan.Env{}))
 }
 
-// program flattens a tree of expressions into a list of steps. Everything that does not depend on the change,
-// such as names, punctuation and the whole schema, is merged into the constant bytes between them.
+// program is a format.Program in a style.
 type program struct {
-	style   Style
-	steps   []step
-	pending []byte // Constant bytes since the last step.
+	format.Program
+	style Style
 }
-
-// step writes constant bytes, then one scalar or one nested program.
-type step struct {
-	prefix []byte
-
-	eval  plan.Eval
-	spell Spelling
-	// other runs in place of spell if there is no eval, or if its value is not present.
-	other format.Encoder
-	reach plan.Reach
-}
-
-// finish also merges each run of steps whose output holds for more than one change.
-func (p *program) finish() format.Encoder {
-	var merged []step
-	for rest := p.steps; len(rest) > 0; {
-		next, length := rest[0], 1
-		if next.reach != plan.OneChange {
-			for length < len(rest) && rest[length].reach == next.reach {
-				length++
-			}
-			next = step{other: remembered(join(rest[:length], nil), next.reach)}
-		}
-		merged, rest = append(merged, next), rest[length:]
-	}
-	return join(merged, p.pending)
-}
-
-// remembered repeats an encoder's last output for as long as that holds.
-func remembered(encode format.Encoder, reach plan.Reach) format.Encoder {
-	var output []byte
-	var stamp uint64
-	return func(buffer []byte, env *plan.Env) []byte {
-		if current := env.Stamp(reach); current != stamp || output == nil {
-			output, stamp = encode(output[:0], env), current
-		}
-		return append(buffer, output...)
-	}
-}
-
-func join(steps []step, suffix []byte) format.Encoder {
-	return func(buffer []byte, env *plan.Env) []byte {
-		for i := range steps {
-			step := &steps[i]
-			buffer = append(buffer, step.prefix...)
-			if step.eval != nil {
-				if value := step.eval(env); value.State == change.Present {
-					buffer = step.spell(buffer, value)
-					continue
-				}
-			}
-			buffer = step.other(buffer, env)
-		}
-		return append(buffer, suffix...)
-	}
-}
-
-func (p *program) literal(text string) { p.pending = append(p.pending, text...) }
 
 func (p *program) quote(text string) {
-	p.pending = p.style.Scalar(plan.Required(plan.String))(p.pending, change.String(text))
-}
-
-func (p *program) add(next step) {
-	next.prefix, p.pending = p.pending, nil
-	p.steps = append(p.steps, next)
+	p.Constant(p.style.Scalar(plan.Required(plan.String)), change.String(text))
 }
 
 func (p *program) value(node plan.Node) {
@@ -109,53 +47,45 @@ func (p *program) value(node plan.Node) {
 	case plan.Record:
 		p.record(node.Schema, expr)
 	case plan.Each:
-		p.add(step{other: p.style.each(node.Schema, expr)})
+		p.Nested(p.style.each(node.Schema, expr))
 	default:
 		if choice, isCase := expr.(plan.Case); isCase && node.Schema.Type >= plan.Array {
-			p.add(step{other: p.style.choose(node.Schema, choice)})
+			p.Choose(choice, func(branch plan.Expr) format.Encoder {
+				return p.style.Compile(plan.Node{Schema: node.Schema, Expr: branch})
+			})
 			return
 		}
-		p.add(step{eval: plan.Compile(expr), spell: p.style.Scalar(node.Schema), other: p.style.null(node.Schema), reach: plan.ReachOf(expr)})
+		p.Scalar(expr, "", p.style.Scalar(node.Schema), p.style.null(node.Schema))
 	}
 }
 
 func (p *program) constant(schema *plan.Schema, value change.Value) {
 	switch {
 	case value.State == change.Present:
-		p.pending = p.style.Scalar(schema)(p.pending, value)
+		p.Constant(p.style.Scalar(schema), value)
 	case p.style.ReplaceNull && schema.Default != nil:
-		p.defaultOf(schema)
+		p.Literal(p.style.Default(schema))
 	case schema.Optional:
-		p.literal("null")
+		p.Literal("null")
 	default:
-		p.add(step{other: func(buffer []byte, env *plan.Env) []byte {
-			env.Fail(fault.BadRecord.Errorf("a field that its schema requires has no value"))
-			return buffer
-		}})
+		p.Nested(format.Failing(fault.BadRecord.Errorf("a field that its schema requires has no value")))
 	}
-}
-
-// defaultOf writes a schema's default, which refers to no change and so can be computed now.
-func (p *program) defaultOf(schema *plan.Schema) {
-	bare := *schema
-	bare.Default, bare.Optional = nil, true
-	p.pending = p.style.Compile(plan.Node{Schema: &bare, Expr: schema.Default})(p.pending, &plan.Env{})
 }
 
 func (p *program) record(schema *plan.Schema, record plan.Record) {
-	p.literal("{")
+	p.Literal("{")
 	for i, field := range schema.Fields {
 		p.separate(i)
 		p.quote(field.Name)
-		p.literal(":")
+		p.Literal(":")
 		p.value(plan.Node{Schema: field.Schema, Expr: record[i]})
 	}
-	p.literal("}")
+	p.Literal("}")
 }
 
 func (p *program) separate(index int) {
 	if index > 0 {
-		p.literal(",")
+		p.Literal(",")
 	}
 }
 
@@ -163,21 +93,12 @@ func (s Style) null(schema *plan.Schema) format.Encoder {
 	return s.Compile(plan.Node{Schema: schema, Expr: plan.Null})
 }
 
-func (s Style) choose(schema *plan.Schema, choice plan.Case) format.Encoder {
-	on := plan.Compile(choice.On)
-	var branches [4]format.Encoder
-	for state, branch := range choice.Branches() {
-		branches[state] = s.Compile(plan.Node{Schema: schema, Expr: branch})
-	}
-	return func(buffer []byte, env *plan.Env) []byte { return branches[on(env).State](buffer, env) }
-}
-
 // each writes an array, a map with string keys as an object, and any other map as an array of pairs.
 func (s Style) each(schema *plan.Schema, each plan.Each) format.Encoder {
 	value := plan.Node{Schema: schema.Items, Expr: each.Value}
 	key := plan.Node{Schema: schema.Keys, Expr: each.Key}
 	brackets := "[]"
-	var parts []format.Encoder // One for each list item that makes up an element.
+	var parts []format.Encoder
 	switch {
 	case schema.Type == plan.Array:
 		parts = []format.Encoder{s.Compile(value)}
@@ -195,26 +116,14 @@ func (s Style) each(schema *plan.Schema, each plan.Each) format.Encoder {
 		if list.State != change.Present {
 			return null(buffer, env)
 		}
-		outer := env.Item
-		buffer = append(buffer, brackets[0])
-		for rest := list.Bytes(); len(rest) > 0; {
-			for _, part := range parts {
-				env.Item, rest = change.CutItem(rest)
-				buffer = part(buffer, env)
-			}
-			if len(rest) > 0 {
-				buffer = append(buffer, ',')
-			}
-		}
-		env.Item = outer
-		return append(buffer, brackets[1])
+		return append(format.AppendElements(append(buffer, brackets[0]), env, list.Bytes(), parts, ","), brackets[1])
 	}
 }
 
 func (s Style) between(before string, node plan.Node, after string) format.Encoder {
 	p := program{style: s}
-	p.literal(before)
+	p.Literal(before)
 	p.value(node)
-	p.literal(after)
-	return p.finish()
+	p.Literal(after)
+	return p.Encoder()
 }

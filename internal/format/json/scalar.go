@@ -9,12 +9,9 @@ import (
 	"strconv"
 
 	"github.com/rowtide/rowtide/internal/change"
+	"github.com/rowtide/rowtide/internal/format"
 	"github.com/rowtide/rowtide/internal/plan"
 )
-
-// maxDigits bounds a decimal's length and scale, and so the time that arithmetic on it takes. PostgreSQL's longest
-// has 147,455 digits.
-const maxDigits = 150_000
 
 // scalarParser reads a value that is not null. The scanner is at its first byte.
 type scalarParser func(*scanner) change.Value
@@ -42,11 +39,8 @@ func scalarParserOf(schema *plan.Schema) (scalarParser, error) {
 	if schema.Name != plan.DecimalName {
 		return parseBytes, nil
 	}
-	scale, err := strconv.Atoi(schema.Parameter("scale"))
-	if err != nil || scale < -maxDigits || scale > maxDigits {
-		return nil, errors.New("a decimal has no valid scale")
-	}
-	return decimalParser(scale), nil
+	scale, err := format.Scale(schema)
+	return decimalParser(scale), err
 }
 
 func parseBoolean(s *scanner) change.Value {
@@ -134,8 +128,8 @@ func decimalParser(scale int) scalarParser {
 			return change.Bytes(rescale(s, parseNumber(s), scale).Bytes())
 		}
 		unscaled := parseBytes(s)
-		if size := len(unscaled.Bytes()); size == 0 || size > maxDigits/2 {
-			s.fail(fmt.Errorf("a decimal cannot have %d bytes", size))
+		if err := format.CheckUnscaled(unscaled.Bytes()); err != nil {
+			s.fail(err)
 		}
 		return unscaled
 	}
@@ -149,8 +143,8 @@ func parseNumber(s *scanner) change.Value {
 		exponent, fits = integer(bytes.TrimPrefix(text[mark+1:], []byte("+")))
 		text = text[:mark]
 	}
-	if !fits || len(text) > maxDigits || exponent > maxDigits || exponent < -maxDigits {
-		s.fail(fmt.Errorf("the number has more than %d digits", maxDigits))
+	if !fits || len(text) > format.MostDigits || exponent > format.MostDigits || exponent < -format.MostDigits {
+		s.fail(fmt.Errorf("the number has more than %d digits", format.MostDigits))
 	}
 	if s.err != nil {
 		return change.Value{}

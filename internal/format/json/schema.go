@@ -24,57 +24,57 @@ var typeNames = [...]string{
 // schema writes a schema with its attributes in Connect's order, which is part of a key's bytes and so decides its
 // partition. The field name is empty outside a struct.
 func (p *program) schema(schema *plan.Schema, field string) {
-	p.literal(`{"type":`)
+	p.Literal(`{"type":`)
 	p.quote(typeNames[schema.Type])
 	p.children(schema)
-	p.literal(`,"optional":` + strconv.FormatBool(schema.Optional))
+	p.Literal(`,"optional":` + strconv.FormatBool(schema.Optional))
 	p.attribute("name", schema.Name)
 	if schema.Version != 0 {
-		p.literal(`,"version":` + strconv.Itoa(schema.Version))
+		p.Literal(`,"version":` + strconv.Itoa(schema.Version))
 	}
 	p.attribute("doc", schema.Doc)
 	if len(schema.Parameters) > 0 {
-		p.literal(`,"parameters":{`)
+		p.Literal(`,"parameters":{`)
 		for i, parameter := range schema.Parameters {
 			p.separate(i)
 			p.quote(parameter.Name)
-			p.literal(":")
+			p.Literal(":")
 			p.quote(parameter.Value)
 		}
-		p.literal("}")
+		p.Literal("}")
 	}
 	if schema.Default != nil {
-		p.literal(`,"default":`)
-		p.defaultOf(schema)
+		p.Literal(`,"default":`)
+		p.Literal(p.style.Default(schema))
 	}
 	p.attribute("field", field)
-	p.literal("}")
+	p.Literal("}")
 }
 
 func (p *program) children(schema *plan.Schema) {
 	switch schema.Type {
 	case plan.Array:
-		p.literal(`,"items":`)
+		p.Literal(`,"items":`)
 		p.schema(schema.Items, "")
 	case plan.Map:
-		p.literal(`,"keys":`)
+		p.Literal(`,"keys":`)
 		p.schema(schema.Keys, "")
-		p.literal(`,"values":`)
+		p.Literal(`,"values":`)
 		p.schema(schema.Items, "")
 	case plan.Struct:
-		p.literal(`,"fields":[`)
+		p.Literal(`,"fields":[`)
 		for i, field := range schema.Fields {
 			p.separate(i)
 			p.schema(field.Schema, field.Name)
 		}
-		p.literal("]")
+		p.Literal("]")
 	default:
 	}
 }
 
 func (p *program) attribute(name, text string) {
 	if text != "" {
-		p.literal(`,"` + name + `":`)
+		p.Literal(`,"` + name + `":`)
 		p.quote(text)
 	}
 }

@@ -5,20 +5,18 @@ import (
 	"strconv"
 
 	"github.com/rowtide/rowtide/internal/change"
+	"github.com/rowtide/rowtide/internal/format"
 	"github.com/rowtide/rowtide/internal/javanum"
 	"github.com/rowtide/rowtide/internal/plan"
 )
 
-// Spelling appends a present scalar.
-type Spelling func(buffer []byte, value change.Value) []byte
-
 // Quoted puts quotes around a spelling that needs no escapes.
-func (s Spelling) Quoted() Spelling {
-	return func(buffer []byte, value change.Value) []byte { return append(s(append(buffer, '"'), value), '"') }
+func Quoted(spell format.Spelling) format.Spelling {
+	return func(buffer []byte, value change.Value) []byte { return append(spell(append(buffer, '"'), value), '"') }
 }
 
 // Bare spells a schema's values as Java does, with bytes in base64 and no quotes.
-func Bare(schema *plan.Schema) Spelling {
+func Bare(schema *plan.Schema) format.Spelling {
 	if schema.Name == plan.DecimalName {
 		scale, _ := strconv.Atoi(schema.Parameter("scale"))
 		return func(buffer []byte, value change.Value) []byte {

@@ -2,6 +2,7 @@
 package text
 
 import (
+	"context"
 	"unicode/utf8"
 
 	"github.com/rowtide/rowtide/internal/change"
@@ -16,7 +17,7 @@ type Format struct{}
 var layout = &format.Layout{Schema: plan.Optional(plan.String)}
 
 // NewDecoder implements format.Reader.
-func (f Format) NewDecoder() format.Decoder { return f }
+func (f Format) NewDecoder(context.Context) format.Decoder { return f }
 
 // Decode implements format.Decoder.
 func (Format) Decode(data []byte, cells *format.Cells) (*format.Layout, error) {

@@ -1,12 +1,14 @@
 package kafka
 
 import (
+	"context"
 	"fmt"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/rowtide/rowtide/internal/change"
+	"github.com/rowtide/rowtide/internal/fault"
 	"github.com/rowtide/rowtide/internal/format"
 	"github.com/rowtide/rowtide/internal/plan"
 )
@@ -14,6 +16,7 @@ import (
 // encoder fills in the records of one shape.
 type encoder struct {
 	key, value part
+	timestamp  plan.Eval
 	// headers holds every header's name, and the values that are constant. If all are, records share it.
 	headers []kgo.RecordHeader
 	varying []varyingHeader
@@ -24,13 +27,13 @@ type varyingHeader struct {
 	value part
 }
 
-func compileEncoder(settings *Settings, shape plan.Shape) (*encoder, error) {
-	var e encoder
+func compileEncoder(ctx context.Context, settings *Settings, shape plan.Shape) (*encoder, error) {
+	e := encoder{timestamp: plan.Compile(shape.Timestamp)}
 	var err error
-	if e.key, err = compilePart(settings.Key, shape.Key); err != nil {
+	if e.key, err = compilePart(format.To(ctx, shape.Topic, settings.Key), shape.Key); err != nil {
 		return nil, fmt.Errorf("key: %w", err)
 	}
-	if e.value, err = compilePart(settings.Value, shape.Value); err != nil {
+	if e.value, err = compilePart(format.To(ctx, shape.Topic, settings.Value), shape.Value); err != nil {
 		return nil, fmt.Errorf("value: %w", err)
 	}
 	for _, header := range shape.Headers {
@@ -60,6 +63,12 @@ func (e *encoder) addHeader(converter format.Format, member plan.Member) error {
 // encode sets all of a record but its destination, with its contents in the slab.
 func (e *encoder) encode(record *kgo.Record, into *slab, env *plan.Env) error {
 	record.Timestamp = time.Unix(0, env.Now)
+	if millis := e.timestamp(env); millis.State == change.Present {
+		record.Timestamp = time.UnixMilli(millis.Number)
+		if millis.Number < 0 {
+			env.Fail(fault.BadRecord.Errorf("a transform gives its record a timestamp before 1970, which Kafka does not take"))
+		}
+	}
 	record.Key = e.key.append(&into.bytes, env)
 	record.Value = e.value.append(&into.bytes, env)
 	record.Headers = e.headers
@@ -72,6 +81,14 @@ func (e *encoder) encode(record *kgo.Record, into *slab, env *plan.Env) error {
 		}
 	}
 	return env.Err()
+}
+
+// truncateKeyTopic stands for the topic of a truncate's own key, whose schema would not be compatible with that of
+// the rows' keys if a registry held both under one subject.
+var truncateKeyTopic = plan.Text("_rowtide.truncate")
+
+func compileTruncateKey(ctx context.Context, settings *Settings, table *change.Table) (part, error) {
+	return compilePart(format.To(ctx, truncateKeyTopic, settings.Key), broadcastKey(table))
 }
 
 // part encodes a key, a value or a header. The zero part is always null.

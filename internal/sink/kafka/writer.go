@@ -73,7 +73,7 @@ const keyRemedy = "its records need keys: give the table a primary key, name key
 	"or set the topic's cleanup.policy to delete"
 
 func (w *writer) compile(shape plan.Shape) (plan.Step, error) {
-	encoder, err := compileEncoder(&w.sink.settings, shape)
+	encoder, err := compileEncoder(w.producer.alive, &w.sink.settings, shape)
 	if err != nil {
 		return nil, err
 	}
@@ -81,6 +81,7 @@ func (w *writer) compile(shape plan.Shape) (plan.Step, error) {
 	if err != nil {
 		return nil, err
 	}
+	partitionOf := compilePartition(shape.Partition)
 	return func(env *plan.Env) error {
 		to, err := route(env)
 		if err != nil {
@@ -93,7 +94,11 @@ func (w *writer) compile(shape plan.Shape) (plan.Step, error) {
 		if shape.Broadcast {
 			return w.broadcast(to, encoder, env)
 		}
-		return w.emit(to, anyPartition, encoder, env)
+		partition, err := partitionOf(env, to)
+		if err != nil {
+			return err
+		}
+		return w.emit(to, partition, encoder, env)
 	}, nil
 }
 
@@ -105,11 +110,11 @@ func (w *writer) compileRoute(expr plan.Expr) (func(*plan.Env) (*topic, error), 
 	evaluate := plan.Compile(expr)
 	return func(env *plan.Env) (*topic, error) {
 		name := evaluate(env).Bytes()
+		if len(name) == 0 {
+			env.Fail(fault.BadRecord.Errorf("its record has no topic, because the value that routes it is null or empty"))
+		}
 		if err := env.Err(); err != nil {
 			return nil, err
-		}
-		if len(name) == 0 {
-			return nil, fault.BadRecord.Errorf("its record has no topic, because the value that routes it is null or empty")
 		}
 		return w.topic(name)
 	}, nil
@@ -144,7 +149,7 @@ func (w *writer) broadcast(to *topic, encoder *encoder, env *plan.Env) error {
 	}
 	copies := *encoder
 	if to.compacted && copies.key.encode == nil {
-		if copies.key, err = compilePart(w.sink.settings.Key, broadcastKey(env.Change.Table)); err != nil {
+		if copies.key, err = compileTruncateKey(w.producer.alive, &w.sink.settings, env.Change.Table); err != nil {
 			return fmt.Errorf("key: %w", err)
 		}
 	}

@@ -2,6 +2,7 @@ package kafka
 
 import (
 	"bytes"
+	"context"
 	"fmt"
 	"slices"
 
@@ -17,8 +18,10 @@ const mostForms, mostHeaderLists = 1024, 64
 // the row Origin. It belongs to one goroutine.
 type decoder struct {
 	*Source
-	topics map[string]*topicDecoder
-	latest *topicDecoder
+	// reading ends a format's wait for a schema.
+	reading context.Context
+	topics  map[string]*topicDecoder
+	latest  *topicDecoder
 	// batch takes the cells. It is one of a series, since its address may come round again.
 	batch  *change.Batch
 	serial int
@@ -62,8 +65,8 @@ func (h headerLayout) equal(other headerLayout) bool {
 	return h.layout == other.layout && bytes.Equal(h.name, other.name)
 }
 
-func newDecoder(source *Source) *decoder {
-	return &decoder{Source: source, topics: map[string]*topicDecoder{}, batch: change.NewBatch(), serial: 1}
+func newDecoder(ctx context.Context, source *Source) *decoder {
+	return &decoder{Source: source, reading: ctx, topics: map[string]*topicDecoder{}, batch: change.NewBatch(), serial: 1}
 }
 
 // swap starts a new batch, and returns the last.
@@ -128,7 +131,8 @@ func (d *decoder) topic(name string) *topicDecoder {
 		if d.topics[name] == nil {
 			d.topics[name] = &topicDecoder{
 				name: name, forms: map[layouts]*form{},
-				key: d.settings.Key.NewDecoder(), value: d.settings.Value.NewDecoder(), header: d.settings.Header.NewDecoder(),
+				key: d.settings.Key.NewDecoder(d.reading), value: d.settings.Value.NewDecoder(d.reading),
+				header: d.settings.Header.NewDecoder(d.reading),
 			}
 		}
 		d.latest = d.topics[name]

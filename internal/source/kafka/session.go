@@ -187,7 +187,7 @@ func (s *session) warnOfMissing() {
 
 // round runs the workers until something needs them all to stop. Each sends what it has decoded before it does.
 func (s *session) round(ctx context.Context) error {
-	shares, blocked, err := s.share()
+	shares, blocked, err := s.share(ctx)
 	if err != nil {
 		return err
 	}
@@ -212,7 +212,7 @@ func (s *session) round(ctx context.Context) error {
 }
 
 // share deals out the partitions that can be read, and reports whether there are others.
-func (s *session) share() (shares [][]*partition, blocked bool, err error) {
+func (s *session) share(ctx context.Context) (shares [][]*partition, blocked bool, err error) {
 	dealt := 0
 	for _, layout := range s.known {
 		for _, partition := range s.topics[layout.name].partitions {
@@ -228,7 +228,7 @@ func (s *session) share() (shares [][]*partition, blocked bool, err error) {
 		}
 	}
 	for len(s.workers) < len(shares) {
-		worker, err := newWorker(s.Source, &s.ledger)
+		worker, err := newWorker(ctx, s.Source, &s.ledger)
 		if err != nil {
 			return nil, false, err
 		}

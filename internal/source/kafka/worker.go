@@ -22,9 +22,9 @@ type worker struct {
 	share   []*partition
 }
 
-func newWorker(source *Source, ledger *ledger) (*worker, error) {
+func newWorker(ctx context.Context, source *Source, ledger *ledger) (*worker, error) {
 	client, err := source.settings.Client.Connect()
-	return &worker{Source: source, ledger: ledger, client: client, log: newLogReader(), decoder: newDecoder(source)}, err
+	return &worker{Source: source, ledger: ledger, client: client, log: newLogReader(), decoder: newDecoder(ctx, source)}, err
 }
 
 // delivery is the outcome of one fetch. The chunks are sound even if there is an error.
