@@ -17,7 +17,7 @@ import (
 
 func TestTopicsMatchDebezium(t *testing.T) {
 	// Not parallel with the other tests, so that every new topic is some case's.
-	recordings := loadRecordings(t)
+	recordings := loadRecordings(t, "postgres-*")
 	kafka := servers.SharedKafka(t)
 	earlier := dataTopics(t.Context(), t, kafka)
 	t.Cleanup(func() {

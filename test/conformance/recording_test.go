@@ -22,6 +22,9 @@ type recording struct {
 	config servers.Properties
 	setup  string
 	phases []phase // The first is the snapshot.
+
+	sink   servers.Properties // If there is one, a phase wants the content of its database.
+	target string             // The script that sets that database up.
 }
 
 type phase struct {
@@ -36,9 +39,9 @@ var (
 	outputBreak = regexp.MustCompile(`(?m)^== `)
 )
 
-func loadRecordings(t *testing.T) []recording {
+func loadRecordings(t *testing.T, pattern string) []recording {
 	t.Helper()
-	configs, err := filepath.Glob("testdata/*/connector.json")
+	configs, err := filepath.Glob(filepath.Join("testdata", pattern, "connector.json"))
 	if err != nil || len(configs) == 0 {
 		t.Fatalf("found no recordings: %v", err)
 	}
@@ -61,6 +64,11 @@ func loadRecording(t *testing.T, folder string) recording {
 	c := recording{folder: filepath.Base(folder), setup: read("setup.sql")}
 	c.name = strings.ReplaceAll(c.folder, "-", "_")
 	servers.Must(t, json.Unmarshal([]byte(read("connector.json")), &c.config))
+
+	if sink := read("sink.json"); sink != "" {
+		servers.Must(t, json.Unmarshal([]byte(sink), &c.sink))
+		c.target = read("target.sql")
+	}
 
 	changes := read("changes.sql")
 	breaks := scriptBreak.FindAllString(changes, -1)

@@ -26,10 +26,10 @@ func (p *planner) debeziumType(index int) string {
 	case p.Dialect == PostgreSQL:
 		return debeziumPostgresType(source.Type, declared)
 	case p.isKey(index):
-		longest := min(debeziumKeyLength, keyShare(p.Table))
+		longest := min(debeziumKeyLength, keyShare(p.Table, debeziumLength))
 		return keyType(p.Dialect.debeziumMySQLType(source.Type, declared, longest), longest)
 	default:
-		longest := varcharLimit(p.Table, func(c *change.Column) int { return textLength(c.Declared) })
+		longest := varcharLimit(p.Table, debeziumLength)
 		return p.Dialect.debeziumMySQLType(source.Type, declared, longest)
 	}
 }
@@ -97,7 +97,7 @@ func (d Dialect) debeziumMySQLType(t change.Type, declared change.Declaration, l
 			return withModifier("char", declared.Length)
 		}
 		return withModifier("varchar", declared.Length)
-	case t.Kind == change.Enum && len(t.Labels) > 0 && !slices.ContainsFunc(t.Labels, unfitLabel):
+	case nativeEnum(t):
 		labels := make([]string, len(t.Labels))
 		for i, label := range t.Labels {
 			labels[i] = d.Text(label)
@@ -124,6 +124,18 @@ func (d Dialect) debeziumMySQLType(t change.Type, declared change.Declaration, l
 	default:
 		return withDigits(d.plainType(t.Kind), declared)
 	}
+}
+
+// debeziumLength returns the characters' worth of room that a column takes in MySQL, or 0 if it has no limit.
+func debeziumLength(c *change.Column) int {
+	if nativeEnum(c.Type) {
+		return 1
+	}
+	return textLength(c.Declared)
+}
+
+func nativeEnum(t change.Type) bool {
+	return t.Kind == change.Enum && len(t.Labels) > 0 && !slices.ContainsFunc(t.Labels, unfitLabel)
 }
 
 // unfitLabel finds the labels that MySQL's enum would alter.

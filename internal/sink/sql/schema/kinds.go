@@ -130,17 +130,24 @@ func keyType(sql string, length int) string {
 	}
 }
 
-// keyShare is the length that each string in a MySQL key may have.
-func keyShare(t *change.Table) int {
+// keyShare is the length that each string in a MySQL key may have. Those that are known to be short leave more room
+// for the others.
+func keyShare(t *change.Table, length func(*change.Column) int) int {
 	const otherLength = 8 // No number or time takes more than 32 bytes.
-	room, shares := mySQLKeyLength, 0
+	room, fair, shares := mySQLKeyLength, mySQLKeyLength/len(t.Key), 0
 	for _, index := range t.Key {
-		switch kind := t.Columns[index].Type.Kind; keyType(MySQL.plainType(kind), 0) {
-		case MySQL.plainType(kind):
+		column := &t.Columns[index]
+		switch sql, known := MySQL.plainType(column.Type.Kind), length(column); {
+		case keyType(sql, 0) == sql:
 			room -= otherLength
+		case known > 0 && known <= fair:
+			room -= known
 		default:
 			shares++
 		}
 	}
-	return room / max(shares, 1)
+	if shares == 0 {
+		return fair
+	}
+	return room / shares
 }

@@ -57,9 +57,9 @@ const (
 func (p *planner) nearestMySQLType(index int) string {
 	source := &p.Table.Columns[index]
 	t, declared := source.Type, parseSpelling(source.Declared.SQL).words()
-	sql, longest := p.Dialect.plainType(t.Kind), varcharLimit(p.Table, func(c *change.Column) int { return c.Type.Length })
+	sql, longest := p.Dialect.plainType(t.Kind), varcharLimit(p.Table, nearestLength)
 	if p.isKey(index) {
-		longest = keyShare(p.Table)
+		longest = keyShare(p.Table, nearestLength)
 	}
 	switch {
 	case t.Kind == change.Decimal && t.Length > 0:
@@ -81,6 +81,14 @@ func (p *planner) nearestMySQLType(index int) string {
 		return keyType(sql, longest)
 	}
 	return sql
+}
+
+// nearestLength returns the most characters of a text, or 0.
+func nearestLength(c *change.Column) int {
+	if c.Type.Kind != change.Text {
+		return 0
+	}
+	return c.Type.Length
 }
 
 // varcharLimit returns the longest varchar that a table can afford, since in MySQL they all share one row's room.

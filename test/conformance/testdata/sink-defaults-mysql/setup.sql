@@ -1,0 +1,2 @@
+CREATE TABLE defaults (id int PRIMARY KEY, a int NOT NULL DEFAULT 1);
+INSERT INTO defaults VALUES (1, 2);

@@ -1,0 +1,2 @@
+ALTER TABLE "Mixed" ADD "AddedLater" int;
+UPDATE "Mixed" SET "AddedLater" = 3;
