@@ -16,7 +16,7 @@ var (
 	// secretName finds the secrets that no declaration can: those passed through to a client or a plug-in, and
 	// those under a mistyped name.
 	secretName = regexp.MustCompile(
-		`(?i)passw(or)?d|secret|jaas\.config|keystore\.key$|user\.info|credentials\.json|token$|connection\.?string`)
+		`(?i)passw(or)?d|secret|jaas\.config|keystore\.key$|user\.info|credentials\.json|token$|request\.header\.|connection\.?string`)
 	// addressName finds the properties that say where secrets are sent.
 	addressName = regexp.MustCompile(`(?i)\b(hostname|hosts?|port|url|bootstrap\.servers|connection\.?string)\s*$`)
 )

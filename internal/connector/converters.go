@@ -2,20 +2,12 @@ package connector
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"strings"
 
 	"github.com/rowtide/rowtide/internal/config"
 	"github.com/rowtide/rowtide/internal/format"
-	"github.com/rowtide/rowtide/internal/format/header"
-	"github.com/rowtide/rowtide/internal/format/json"
-	"github.com/rowtide/rowtide/internal/format/text"
-)
-
-const (
-	jsonConverter   = "org.apache.kafka.connect.json.JsonConverter"
-	stringConverter = "org.apache.kafka.connect.storage.StringConverter"
-	headerConverter = "org.apache.kafka.connect.storage.SimpleHeaderConverter"
 )
 
 // direction says which way records cross between a connector and Kafka.
@@ -26,124 +18,115 @@ const (
 	reading
 )
 
-// part is a part of a record that has a converter of its own.
-type part struct {
-	property string
-	// classes are the converters that it may have in each direction. The first is the default.
-	classes [2][]string
-}
-
+// The parts of a record, each of which has a converter of its own.
 const (
 	keyPart = iota
 	valuePart
 	headerPart
 )
 
-var parts = [...]part{
-	keyPart:   {"key.converter", [2][]string{writing: {jsonConverter}, reading: {jsonConverter, stringConverter}}},
-	valuePart: {"value.converter", [2][]string{writing: {jsonConverter}, reading: {jsonConverter, stringConverter}}},
-	headerPart: {"header.converter", [2][]string{
-		writing: {headerConverter, jsonConverter}, reading: {headerConverter, jsonConverter, stringConverter},
-	}},
+var parts = [...]struct{ property, defaultClass string }{
+	keyPart:    {"key.converter", jsonConverter},
+	valuePart:  {"value.converter", jsonConverter},
+	headerPart: {"header.converter", headerConverter},
 }
-
-// RecordConverters lists the classes that a key or a value may have as its converter.
-func RecordConverters() []string { return slices.Clone(parts[valuePart].classes[reading]) }
-
-// HeaderConverters lists those that a header may have.
-func HeaderConverters() []string { return slices.Clone(parts[headerPart].classes[reading]) }
 
 // converters holds what a worker or a connector says about each part.
-type converters [len(parts)]converter
+type converters [len(parts)]converterChoice
 
-type converter struct {
-	class string // Empty if none is named.
-	json  json.Format
-}
-
-func (c converter) format() format.Format {
-	if c.class == headerConverter {
-		return header.Simple{}
-	}
-	return c.json
-}
-
-func (c converter) reader() format.Reader {
-	switch c.class {
-	case headerConverter:
-		return header.Simple{}
-	case stringConverter:
-		return text.Format{}
-	default:
-		return c.json
-	}
-}
-
-// workerProperties takes any class, so that a worker whose default is not supported can still run the connectors
-// that name their own.
+// workerProperties takes any class and options, so that a worker whose default is not supported can still run the
+// connectors that name their own.
 func (c *converters) workerProperties() config.Group {
-	return c.properties("Default converters", func(p part, class *string) config.Property {
-		return config.Property{
-			Value: config.Class.Into(class),
-			Help:  "The converter of connectors that name none. Without it, `" + p.classes[writing][0] + "`.",
-		}
+	return c.properties("Default converters", func(class string) string {
+		return "The converter of connectors that name none. Without it, `" + class + "`."
 	})
 }
 
-func (c *converters) connectorProperties(way direction) config.Group {
-	return c.properties("Converters", func(p part, class *string) config.Property {
-		parser := config.OneOf(p.classes[way]...).Typed(config.TypeClass)
-		for _, class := range p.classes[way] {
-			parser = parser.Also(class, aliases(class, "Converter")...)
-		}
-		return config.Property{
-			Value: parser.Into(class),
-			Help:  "Replaces the worker's converter, together with all of its options. Other converters are refused.",
-		}
+func (c *converters) connectorProperties() config.Group {
+	return c.properties("Converters", func(string) string {
+		return "Replaces the worker's [converter](converters.md), together with all of its options."
 	})
 }
 
-func (c *converters) properties(title string, declareClass func(part, *string) config.Property) config.Group {
+func (c *converters) properties(title string, help func(defaultClass string) string) config.Group {
 	group := config.Group{Title: title}
 	for i, part := range parts {
-		class := declareClass(part, &c[i].class)
-		class.Name, class.Importance = part.property, config.Medium
-		version := config.NoEffect(part.property+".plugin.version", config.Text, builtIn)
-		group.Properties = append(group.Properties, class, version)
-		group.Properties = append(group.Properties, c[i].json.Properties(part.property+".")...)
+		group.Properties = append(group.Properties, c[i].properties(part.property, help(part.defaultClass))...)
+		group.Properties = append(group.Properties, config.NoEffect(part.property+".plugin.version", config.Text, builtIn))
 	}
 	return group
 }
 
-// choose picks the connector's converter or the worker's. As in Connect, the options of the two never mix.
-func (c *converters) choose(index int, way direction, in scope, report *config.Report) converter {
-	part, own, inherited := parts[index], c[index], in.worker.converters[index]
-	classes := part.classes[way]
-	options := in.namesUnder(part.property + ".")
-	if own.class != "" || inherited.class == "" && len(options) > 0 {
-		return converter{cmp.Or(own.class, classes[0]), own.json}
-	}
-	for _, option := range options {
-		report.Warn("%s is ignored, as in Kafka Connect, because the connector does not set %s too", option, part.property)
-	}
-	name := cmp.Or(inherited.class, classes[0])
-	for _, class := range classes {
-		if slices.Contains(aliases(class, "Converter"), name) {
-			return converter{class, inherited.json}
+// choose builds the connector's converter or the worker's. As in Connect, the options of the two never mix.
+func (c *converters) choose(part int, in scope, report *config.Report) format.Converter {
+	use, chosen := converterUse{part: part, property: parts[part].property}, c[part]
+	inherited := in.worker.converters[part]
+	if chosen.class == "" && (inherited.class != "" || len(chosen.options) == 0) {
+		for _, option := range slices.Sorted(maps.Keys(chosen.options)) {
+			report.Warn("%s is ignored, as in Kafka Connect, because the connector does not set %s too", option, use.property)
 		}
+		chosen, use.inherited = inherited, true
+		report.Secrets = report.Secrets.With(in.worker.secrets)
 	}
-	report.Reject(part.property, "%s is %s in the worker file, which is not supported; set it to %s",
-		part.property, name, strings.Join(classes, " or "))
-	return converter{}
+	chosen.class = cmp.Or(chosen.class, parts[part].defaultClass)
+	return chosen.build(use, report)
 }
 
-func (s scope) namesUnder(prefix string) []string {
-	var names []string
-	for name := range s.values {
-		if strings.HasPrefix(name, prefix) {
-			names = append(names, name)
+// converterChoice is a class and its options, whose meaning is not known until the class is.
+type converterChoice struct {
+	class string // Empty if none is named.
+	// options has their full names.
+	options config.Values
+}
+
+// converterUse says where a converter is named.
+type converterUse struct {
+	part     int
+	property string
+	// inherited is set if that is in the worker file.
+	inherited bool
+}
+
+func (u converterUse) prefix() string { return u.property + "." }
+
+func (c *converterChoice) properties(property, help string) []config.Property {
+	return []config.Property{
+		{Name: property, Value: config.Class.Into(&c.class), Importance: config.Medium, Help: help},
+		{Name: property + ".<option>", Value: config.Collect(&c.options, property+"."), Help: "An option of that converter."},
+	}
+}
+
+// build returns nil, and reports why, if the class is not supported.
+func (c *converterChoice) build(use converterUse, report *config.Report) format.Converter {
+	for _, class := range converterClasses() {
+		if !class.answersTo(c.class) || !slices.Contains(class.parts, use.part) {
+			continue
+		}
+		options, converter := class.declare(use)
+		outcome := options.Apply(c.options, config.Providers{})
+		// The options have been resolved already, so Apply cannot tell which of them are secrets.
+		for _, problem := range outcome.Problems {
+			report.Reject(problem.Property, "%s%s", report.Secrets.Redact(problem.Message), use.origin())
+		}
+		for _, warning := range outcome.Warnings {
+			report.Warn("%s%s", report.Secrets.Redact(warning), use.origin())
+		}
+		return converter()
+	}
+	reason := "which is not supported there"
+	for class, notation := range refusedConverters {
+		if slices.Contains(aliases(class, "Converter"), c.class) {
+			reason = "and " + notation + " is not supported"
 		}
 	}
-	slices.Sort(names)
-	return names
+	report.Reject(use.property, "%s is %.200s%s, %s; set it to one of %s",
+		use.property, report.Secrets.Redact(c.class), use.origin(), reason, strings.Join(convertersOf(use.part), ", "))
+	return nil
+}
+
+func (u converterUse) origin() string {
+	if u.inherited {
+		return " (in the worker file)"
+	}
+	return ""
 }

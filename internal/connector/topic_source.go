@@ -24,11 +24,11 @@ type topicSource struct {
 }
 
 func (s *topicSource) properties() config.Declarations {
-	converters := s.converters.connectorProperties(reading)
+	converters := s.converters.connectorProperties()
 	converters.Finish = func(report *config.Report) {
-		s.settings.Key = s.converters.choose(keyPart, reading, s.scope, report).reader()
-		s.settings.Value = s.converters.choose(valuePart, reading, s.scope, report).reader()
-		s.settings.Header = s.converters.choose(headerPart, reading, s.scope, report).reader()
+		s.settings.Key = s.converters.choose(keyPart, s.scope, report)
+		s.settings.Value = s.converters.choose(valuePart, s.scope, report)
+		s.settings.Header = s.converters.choose(headerPart, s.scope, report)
 	}
 	clients := s.overrides.overrideProperties()
 	clients.Finish = func(report *config.Report) {

@@ -3,7 +3,6 @@ package format
 import (
 	"github.com/rowtide/rowtide/internal/change"
 	"github.com/rowtide/rowtide/internal/plan"
-	"github.com/rowtide/rowtide/internal/plan/column"
 )
 
 // Layout says how the values of a schema lie in cells, which is the same whatever the format:
@@ -48,7 +47,7 @@ func expression(schema *plan.Schema, cell func(int) plan.Expr, index int) plan.E
 
 func present(schema *plan.Schema, cell func(int) plan.Expr, index int) plan.Expr {
 	switch {
-	case schema.Name == column.UnknownName:
+	case schema.Name == plan.UnknownName:
 		return plan.Null
 	case schema.Type == plan.Array:
 		return plan.Each{Of: cell(index), Value: item(schema.Items)}

@@ -6,7 +6,6 @@ import (
 	"strconv"
 
 	"github.com/rowtide/rowtide/internal/plan"
-	"github.com/rowtide/rowtide/internal/plan/column"
 )
 
 const (
@@ -27,7 +26,7 @@ var ErrGrowth = errors.New("it expands to many times its size")
 // CheckName refuses a schema that was read if its name promises what the rest does not hold.
 func CheckName(schema *plan.Schema) error {
 	switch {
-	case schema.Name == column.UnknownName, schema.Name == plan.DecimalName && schema.Type != plan.Bytes:
+	case schema.Name == plan.UnknownName, schema.Name == plan.DecimalName && schema.Type != plan.Bytes:
 		return fmt.Errorf("the name %s does not go with the type that has it", schema.Name)
 	case schema.Name == plan.DecimalName:
 		_, err := Scale(schema)

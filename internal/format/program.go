@@ -8,6 +8,9 @@ import (
 // Spelling appends a present scalar.
 type Spelling func(buffer []byte, value change.Value) []byte
 
+// Verbatim is the Spelling of a string or bytes as they are.
+func Verbatim(buffer []byte, value change.Value) []byte { return append(buffer, value.Bytes()...) }
+
 // Program flattens a tree of expressions into a list of steps. Everything that does not depend on the change, such
 // as names, punctuation and a whole schema, is merged into the constant bytes between them. The zero Program writes
 // nothing.

@@ -23,6 +23,9 @@ const (
 // scale in the parameter "scale".
 const DecimalName = "org.apache.kafka.connect.data.Decimal"
 
+// UnknownName names the schema of a null that came with no schema.
+const UnknownName = "rowtide.Unknown"
+
 // Schema is a Kafka Connect schema. It is not modified once an expression refers to it.
 type Schema struct {
 	Type       Type

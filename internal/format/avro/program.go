@@ -18,7 +18,7 @@ func (c Converter) compile(node plan.Node, into *schema) (format.Encoder, error)
 	if into.kind == bytesKind && node.Schema.Type == plan.Bytes {
 		// Confluent leaves out the length of bytes that are the whole value.
 		var bare format.Program
-		bare.Scalar(node.Expr, "", func(buffer []byte, value change.Value) []byte { return append(buffer, value.Bytes()...) },
+		bare.Scalar(node.Expr, "", format.Verbatim,
 			format.Failing(fault.BadRecord.Errorf("it is null, which its Avro schema does not allow")))
 		return bare.Encoder(), nil
 	}

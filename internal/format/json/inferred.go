@@ -7,7 +7,6 @@ import (
 	"github.com/rowtide/rowtide/internal/change"
 	"github.com/rowtide/rowtide/internal/format"
 	"github.com/rowtide/rowtide/internal/plan"
-	"github.com/rowtide/rowtide/internal/plan/column"
 )
 
 // kind is all that JSON with no schema says about a value's type.
@@ -24,7 +23,7 @@ const (
 )
 
 var inferredSchemas = [...]*plan.Schema{
-	nullKind:    {Type: plan.String, Optional: true, Name: column.UnknownName},
+	nullKind:    {Type: plan.String, Optional: true, Name: plan.UnknownName},
 	booleanKind: plan.Optional(plan.Boolean),
 	integerKind: plan.Optional(plan.Int64),
 	numberKind: {Type: plan.Struct, Optional: true, Name: "io.debezium.data.VariableScaleDecimal", Version: 1, Fields: []plan.Field{

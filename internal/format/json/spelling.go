@@ -31,7 +31,7 @@ func Bare(schema *plan.Schema) format.Spelling {
 	case plan.Float64:
 		return func(buffer []byte, value change.Value) []byte { return javanum.AppendFloat(buffer, value.Float(), 64) }
 	case plan.String:
-		return func(buffer []byte, value change.Value) []byte { return append(buffer, value.Bytes()...) }
+		return format.Verbatim
 	case plan.Bytes:
 		return func(buffer []byte, value change.Value) []byte {
 			return base64.StdEncoding.AppendEncode(buffer, value.Bytes())

@@ -1,5 +1,7 @@
 package column
 
+import "github.com/rowtide/rowtide/internal/plan"
+
 // The names of the logical types. Those of dates and times are a prefix and a word.
 const (
 	debeziumTime = "io.debezium.time."
@@ -24,7 +26,7 @@ const (
 )
 
 // UnknownName names the schema of a null that came with no schema.
-const UnknownName = "rowtide.Unknown"
+const UnknownName = plan.UnknownName
 
 // The names of parameters.
 const (
