@@ -28,8 +28,8 @@ ${env:NAME} and ${file:PATH:KEY}.`
 
 // pairFlags holds what, beside its arguments, identifies the pipeline that a command is about.
 type pairFlags struct {
-	name, stateFolder string
-	untilCaughtUp     bool
+	name, stateFolder     string
+	untilCaughtUp, unwrap bool
 }
 
 // declare gives every such command the same flags, so that one word turns a command line into another.
@@ -44,6 +44,8 @@ func (f *pairFlags) declare(command *cobra.Command) {
 	flags.StringVar(&f.name, "name", "", "the pipeline's `name`, instead of one derived from its ends")
 	declareStateFolder(command, &f.stateFolder, "the `folder` for positions that no sink can keep")
 	flags.BoolVar(&f.untilCaughtUp, "until-caught-up", false, "exit once all that was committed at the start is delivered")
+	flags.BoolVar(&f.unwrap, "unwrap-cdc", false, "send each change as its row, without Debezium's envelope")
+	flags.Lookup("unwrap-cdc").Hidden = command.Name() != "run"
 	flags.Lookup("until-caught-up").Hidden = command.Name() != "run"
 }
 
@@ -76,7 +78,7 @@ func (f *pairFlags) parse(command *cobra.Command, ends []string) (*connector.Con
 	}
 	parsed, report := pair.Parse()
 	if parsed != nil {
-		parsed.UntilCaughtUp = f.untilCaughtUp
+		parsed.UntilCaughtUp, parsed.Unwraps = f.untilCaughtUp, parsed.Unwraps || f.unwrap
 	}
 	return parsed, report
 }

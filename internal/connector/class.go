@@ -39,8 +39,9 @@ type Class struct {
 	fromURL     urlReader
 
 	// A sink class has these.
-	newStore  func() sinkEnd
-	newMirror func(url string) (sinkEnd, error)
+	newStore func() sinkEnd
+	// newMirror is told whether transforms may turn events into plain rows.
+	newMirror func(url string, transformed bool) (sinkEnd, error)
 }
 
 // Classes lists the connector classes.
@@ -67,7 +68,7 @@ func (c Class) Properties() config.Declarations {
 	if c.Name == "" {
 		return nil
 	}
-	return c.throughKafka(scope{worker: &Defaults{}}).properties()
+	return c.throughKafka(scope{worker: &Defaults{}}).properties(nil)
 }
 
 // Masked returns a copy of a config that is fit for a reply, with config.Mask in place of each secret.

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/rowtide/rowtide/internal/config"
+	"github.com/rowtide/rowtide/internal/transform"
 )
 
 // Connector is a config that is valid, with its secret references resolved. It holds no connection.
@@ -12,10 +13,15 @@ type Connector struct {
 	Name string
 	// UntilCaughtUp makes each task end once it has delivered all that was committed at its start.
 	UntilCaughtUp bool
+	// Unwraps replaces each event by its row, as unwrapCdc does.
+	Unwraps bool
 
 	source  sourceEnd
 	sink    sinkEnd
 	secrets config.Secrets
+	// transforms are those of the source's config, and sinkTransforms those of the sink's.
+	transforms, sinkTransforms transform.Chain
+	tolerance                  tolerance
 	// wanted picks the topics whose records would have reached a direct pipeline's sink through Kafka.
 	wanted subscription
 	// sinkPrefix is what the user wrote before the names of the sink's properties.
@@ -31,8 +37,13 @@ func (c Class) throughKafka(in scope) *Connector {
 	return &Connector{source: &topicSource{scope: in, grouped: true}, sink: c.newStore()}
 }
 
-func (c *Connector) properties() config.Declarations {
-	return slices.Concat(commonProperties(&c.Name), c.source.properties(), c.sink.properties())
+// properties declares a config of a connector that has Kafka at one end.
+func (c *Connector) properties(values config.Values) config.Declarations {
+	own := slices.Concat(commonProperties(&c.Name), c.source.properties(), c.sink.properties())
+	if _, fromKafka := c.source.(*topicSource); fromKafka {
+		return slices.Concat(own, c.transformProperties(Sink, values))
+	}
+	return slices.Concat(own, c.transformProperties(Source, values), c.tolerance.properties())
 }
 
 // Parse checks a config against its class's declarations, and connects to nothing. The connector is nil if the
@@ -48,7 +59,7 @@ func (d *Defaults) Parse(values config.Values) (*Connector, config.Report) {
 		return d.settle(connector, d.readDirect(connector, class, values))
 	}
 	connector := class.throughKafka(scope{d, values})
-	return d.settle(connector, connector.properties().Apply(values, d.providers))
+	return d.settle(connector, connector.properties(values).Apply(values, d.providers))
 }
 
 // settle returns a connector whose properties have been applied, unless that gave problems.

@@ -21,7 +21,7 @@ import (
 	"github.com/rowtide/rowtide/internal/source/postgres"
 )
 
-const avroConverter = "io.confluent.connect.avro.AvroConverter"
+const protobufConverter = "io.confluent.connect.protobuf.ProtobufConverter"
 
 // with returns the least config that is valid, with some changes.
 func with(changes config.Values) config.Values {
@@ -169,9 +169,9 @@ func TestCompoundValues(t *testing.T) {
 
 var refusals = config.Values{
 	"connector.class": "io.debezium.connector.oracle.OracleConnector", "name": "a\nb", "topic.prefix": "a b",
-	"transforms": "unwrap", "predicates": "p", "converters": "c", "post.processors": "r", "unwrapCdc": "true",
+	"transforms": "a,a", "predicates": "p,p", "converters": "c", "post.processors": "r",
 	"signal.data.collection": "public.signals", "signal.enabled.channels": "source,kafka",
-	"notification.enabled.channels": "log,sink", "value.converter": avroConverter, "key.converter": headerConverter,
+	"notification.enabled.channels": "log,sink", "value.converter": protobufConverter, "key.converter": headerConverter,
 	"plugin.name": "decoderbufs", "snapshot.mode": "configuration_based", "snapshot.query.mode": "custom",
 	"topic.naming.strategy": "example.Strategy", "include.schema.comments": "true", "table.ignore.builtin": "false",
 	"slot.name": "Shop", "slot.stream.params": "binary=true", "message.key.columns": "public.a",
@@ -195,7 +195,7 @@ func TestRefusalNamesItsProperty(t *testing.T) {
 
 func TestWorkerCanForbidWhatAConnectorAsks(t *testing.T) {
 	for name, test := range map[string]struct{ worker, connector config.Values }{
-		"value.converter": {worker: config.Values{"value.converter": avroConverter}},
+		"value.converter": {worker: config.Values{"value.converter": protobufConverter}},
 		"exactly.once.support": {
 			config.Values{"exactly.once.source.support": "DISABLED"}, config.Values{"exactly.once.support": "required"},
 		},
@@ -214,7 +214,7 @@ func TestWorkerCanForbidWhatAConnectorAsks(t *testing.T) {
 func TestConverterComesWithItsOwnOptions(t *testing.T) {
 	worker := config.Values{
 		"key.converter": jsonConverter, "key.converter.schemas.enable": "false",
-		"value.converter": avroConverter, "value.converter.schemas.enable": "false",
+		"value.converter": protobufConverter, "value.converter.schemas.enable": "false",
 	}
 	c, warnings := mustParse(t, worker, config.Values{
 		"key.converter.schemas.enable": "true", "value.converter": "JsonConverter", "value.converter.decimal.format": "numeric",

@@ -43,8 +43,8 @@ func (d *Defaults) readDirect(into *Connector, class Class, values config.Values
 // unless further declarations take it up.
 func (d *Defaults) readDatabase(into *Connector, class Class, values config.Values, further config.Declarations) config.Report {
 	both := class.throughKafka(scope{})
-	report := slices.Concat(both.sink.properties().Ignored(), commonProperties(&into.Name), both.source.properties(), further).
-		Apply(withOwnNames(class, values), d.providers)
+	report := slices.Concat(both.sink.properties().Ignored(), commonProperties(&into.Name), both.source.properties(),
+		into.transformProperties(Source, values), into.tolerance.properties(), further).Apply(withOwnNames(class, values), d.providers)
 	if len(report.Problems) == 0 {
 		into.source = both.source
 	}
@@ -62,7 +62,8 @@ func (d *Defaults) readSink(into *Connector, values config.Values) config.Report
 		values = maps.Clone(values)
 		values[nameProperty] = "sink" // The pipeline has a name already.
 		report = slices.Concat(both.source.properties().Ignored(), commonProperties(new(string)),
-			into.sink.properties(), into.wanted.properties()).Apply(values, d.providers)
+			into.sink.properties(), into.wanted.properties(),
+			into.transformProperties(Sink, values), into.tolerance.properties()).Apply(values, d.providers)
 	}
 	report.Problems = into.sinkPrefix.onProblems(report.Problems)
 	for i, warning := range report.Warnings {
@@ -86,7 +87,7 @@ func (d *Defaults) readMirror(into *Connector, values config.Values) config.Repo
 	}
 	class, err := classOfURL(address, Sink)
 	if err == nil {
-		into.sink, err = class.newMirror(address)
+		into.sink, err = class.newMirror(address, into.hasTransforms())
 	}
 	if err != nil {
 		report.Reject(urlProperty, "%s is not usable: %v", urlProperty, err)

@@ -54,8 +54,6 @@ type traits struct {
 	// holdsTables says that the sink keeps rows, rather than events.
 	holdsTables bool
 	// mirrors says that it also drops the rows that a new copy lacks.
-	mirrors bool
-	// mirrors says that they are to equal the source's.
 	mirrors        bool
 	skipsTruncates bool
 }

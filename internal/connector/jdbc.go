@@ -32,7 +32,7 @@ func (s *sqlSink) properties() config.Declarations { return s.settings.Propertie
 func (s *sqlSink) place() place { return placeAt(s.settings.Destination(), s.urlProperty) }
 
 func (s *sqlSink) traits() traits {
-	return traits{holdsTables: true, mirrors: s.urlProperty == urlProperty, mirrors: s.settings.Mirrors(), skipsTruncates: !s.settings.AppliesTruncates()}
+	return traits{holdsTables: true, mirrors: s.settings.Mirrors(), skipsTruncates: !s.settings.AppliesTruncates()}
 }
 
 func (s *sqlSink) open(r run, from feed) destination {

@@ -131,7 +131,7 @@ func (r *pairReader) readIntoKafka(class Class, values config.Values) error {
 	worker.Client = client
 	values = withOwnNames(class, values)
 	r.connector = class.throughKafka(scope{worker, values})
-	r.report.Merge(r.connector.properties().Apply(values, worker.providers))
+	r.report.Merge(r.connector.properties(values).Apply(values, worker.providers))
 	return nil
 }
 

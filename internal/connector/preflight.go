@@ -84,7 +84,7 @@ func (t *Task) checkTables(ctx context.Context) (fault.Problems, error) {
 	if err != nil || len(tables) == 0 {
 		return nil, err
 	}
-	unfiltered := t.connector.source.open(t.run).planner
+	unfiltered := t.connector.source.open(t.run).planner.Then(t.connector.transforms.Apply)
 	if problems := t.connector.wanted.check(topicsOf(unfiltered, tables)); len(problems) > 0 {
 		return problems, nil
 	}

@@ -22,15 +22,7 @@ func commonProperties(name *string) config.Declarations {
 	}, {
 		Name: classProperty, Required: true, Value: config.Text.Checked(),
 		Help: "The kind of connector. The class's package may be left out.",
-	}, {
-		Name: "transforms", Value: config.Refused(config.TypeList),
-		Help: "Rowtide has no transforms yet, and records would differ without them.",
-	}, {
-		Name: "predicates", Value: config.Refused(config.TypeList),
-		Help: "Predicates belong to transforms, which Rowtide does not have yet.",
 	},
-		config.NoEffect("transforms.<setting>", config.Text, "It concerns a transform that `transforms` does not list."),
-		config.NoEffect("predicates.<setting>", config.Text, "It concerns a predicate that `predicates` does not list."),
 		config.NoEffect("tasks.max.enforce", config.Bool, "There are never more tasks than `tasks.max`."),
 		config.NoEffect("connector.plugin.version", config.Text, builtIn),
 		config.NoEffect("config.action.reload", config.OneOf("restart", "none"),
@@ -46,15 +38,10 @@ func sourceProperties() config.Group {
 	}, {
 		Name: sinkPrefix + "<property>", Value: config.Text.Checked(),
 		Help: "A property of a sink connector to feed instead of Kafka, starting with `sink.connector.class`.",
-	}, {
-		Name: "unwrapCdc", Default: "false", Value: config.Refused(config.TypeBoolean),
-		Help: "Unwrapping is a transform, which Rowtide does not have yet.",
 	},
 		config.NoEffect(tasksProperty, config.AtLeast(1), "A database's log is read by one task."),
-		config.NoEffect("errors.tolerance", config.OneOf("none", "all").Unheeded(stops, "all"), retries),
 		config.NoEffect("errors.retry.timeout", config.Long, retries),
 		config.NoEffect("errors.retry.delay.max.ms", config.Long, retries),
-		config.NoEffect("errors.log.enable", config.Bool, "Errors are always logged."),
 		config.NoEffect("errors.log.include.messages", config.Bool, "An error names the table and the key, and no other value."),
 		config.NoEffect("errors.deadletterqueue.<setting>", config.Text, "A source has no dead letter queue."),
 	}}

@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	"github.com/rowtide/rowtide/internal/config"
+	"github.com/rowtide/rowtide/internal/transform"
 )
 
 const referenceOpening = `# Property reference
@@ -23,6 +24,8 @@ func Reference(others ...config.Group) string {
 	for _, class := range classes {
 		page.WriteString("\n## " + class.Name + "\n" + class.Properties().Reference())
 	}
+	page.WriteString(transform.Reference(transformClasses))
+	page.WriteString(converterReference())
 	page.WriteString("\n## Worker\n" + append(WorkerProperties(), others...).Reference())
 	return page.String()
 }

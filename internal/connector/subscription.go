@@ -43,16 +43,15 @@ func (s *subscription) takes(topic string) (bool, error) {
 
 // filter is a plan.Transform.
 func (s *subscription) filter(shape plan.Shape) ([]plan.Shape, error) {
-	keep := func(topic change.Value) ([]plan.Shape, error) {
+	if _, fixed := plan.Constant(shape.Topic); shape.Notice && !fixed {
+		return nil, nil
+	}
+	return plan.Given(shape.Topic, func(topic change.Value) ([]plan.Shape, error) {
 		if taken, err := s.takes(string(topic.Bytes())); !taken {
 			return nil, err
 		}
 		return []plan.Shape{shape}, nil
-	}
-	if topic, fixed := shape.Topic.(plan.Const); fixed {
-		return keep(change.Value(topic))
-	}
-	return []plan.Shape{{Fork: &plan.Fork{On: shape.Topic, Shapes: keep}}}, nil
+	})
 }
 
 // check finds a subscription that takes none of the topics on offer, which is mostly a matter of topic.prefix.

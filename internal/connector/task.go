@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
+	"slices"
 
 	"github.com/rowtide/rowtide/internal/pipeline"
 	"github.com/rowtide/rowtide/internal/source"
@@ -24,22 +25,29 @@ type Task struct {
 	run       run
 	feed      feed
 	sink      destination
+	skipper   *skipper
 }
 
 // Task assembles the connector's pipeline. It connects to nothing.
 func (c *Connector) Task(observer Observer) *Task {
 	observer.Log = c.secrets.RedactLog(observer.Log)
-	r := run{Observer: observer, name: c.Name, untilCaughtUp: c.UntilCaughtUp, sink: c.sink.traits()}
-	feed := c.source.open(r)
-	if !c.wanted.takesAll() {
-		feed.planner = feed.planner.Then(c.wanted.filter)
+	r := run{
+		Observer: observer, name: c.Name, untilCaughtUp: c.UntilCaughtUp, sink: c.sink.traits(),
+		rerouted: c.transforms.Reroutes(),
 	}
-	return &Task{connector: c, run: r, feed: feed, sink: c.sink.open(r, feed)}
+	feed := c.source.open(r)
+	feed.planner = c.transformed(feed.planner)
+	skipper := &skipper{tolerance: c.tolerance, log: r.Log, deadLetters: feed.deadLetters}
+	if skipper.skips || skipper.deadLetters != nil {
+		feed.planner = feed.planner.Skipping(skipper.skip)
+	}
+	return &Task{connector: c, run: r, feed: feed, sink: c.sink.open(r, feed), skipper: skipper}
 }
 
 // Run moves changes, retrying through outages. It returns nil when the source is exhausted or ctx ends.
 func (t *Task) Run(ctx context.Context) error {
 	defer t.feed.disconnect()
+	t.skipper.running = ctx
 	if err := t.checkSinkAtStart(ctx); err != nil {
 		return t.redact(err)
 	}
@@ -71,7 +79,7 @@ func (t *Task) Progress() source.Progress { return t.feed.Progress() }
 
 // Warnings returns what an operator should know about the running task.
 func (t *Task) Warnings() []string {
-	warnings := t.feed.Warnings()
+	warnings := slices.Concat(t.feed.Warnings(), t.skipper.warnings())
 	for i, warning := range warnings {
 		warnings[i] = t.connector.secrets.Redact(warning)
 	}

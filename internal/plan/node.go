@@ -74,16 +74,14 @@ func (n Node) IsNull() Expr { return n.IfPresent(Const(change.Bool(false)), Cons
 
 // OrDefault puts the schema's default in place of null. A Native stays one, so a database sink still gets the null.
 func (n Node) OrDefault() Node {
-	if n.Schema == nil || n.Schema.Default == nil {
+	if n.Schema == nil || n.Schema.Default == nil || !n.Schema.Optional {
 		return n
 	}
 	native, isNative := n.Expr.(Native)
 	if !isNative {
 		return Node{n.Schema, n.IfPresent(n.Expr, n.Schema.Default)}
 	}
-	if n.Schema.Optional {
-		native.Shown = n.IfPresent(native.Shown, n.Schema.Default)
-	}
+	native.Shown = n.IfPresent(native.Shown, n.Schema.Default)
 	return Node{n.Schema, native}
 }
 

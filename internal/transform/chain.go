@@ -51,8 +51,8 @@ func (l *link) applyIfWanted(shape plan.Shape) ([]plan.Shape, error) {
 	if l.predicate == nil {
 		return l.transformer.Apply(shape)
 	}
-	return plan.Given(l.predicate.Test(shape), func(holds change.Value) ([]plan.Shape, error) {
-		if (holds.Number != 0) == l.negate {
+	return l.predicate.Test(shape, func(holds bool) ([]plan.Shape, error) {
+		if holds == l.negate {
 			return Unchanged(shape)
 		}
 		return l.transformer.Apply(shape)

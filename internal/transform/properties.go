@@ -15,6 +15,15 @@ const longestList = 200
 // Properties declares a config's transforms and predicates, which fill the chain. What there is to declare depends
 // on the classes that the config names. With no config, it declares what holds for any.
 func (c *Chain) Properties(transforms Registry[Transformer], values config.Values) config.Declarations {
+	return c.properties(transforms, values, false)
+}
+
+// PropertiesAfterKafka is Properties for a chain whose records are read from topics.
+func (c *Chain) PropertiesAfterKafka(transforms Registry[Transformer], values config.Values) config.Declarations {
+	return c.properties(transforms, values, true)
+}
+
+func (c *Chain) properties(transforms Registry[Transformer], values config.Values, afterKafka bool) config.Declarations {
 	steps := list[Transformer]{property: "transforms", noun: "transform", classes: transforms, values: values}
 	tests := list[Predicate]{property: "predicates", noun: "predicate", classes: Predicates, values: values}
 	declarations := config.Declarations{steps.properties(), tests.properties()}
@@ -32,6 +41,7 @@ func (c *Chain) Properties(transforms Registry[Transformer], values config.Value
 	for _, alias := range steps.aliases() {
 		class, use, group := steps.entry(alias)
 		if class.New != nil {
+			use.AfterKafka = afterKafka
 			next := &link{Use: use, transformer: class.New(use), keepsTopic: class.KeepsTopic}
 			*c = append(*c, next)
 			group = withOptions(group, steps.prefix(alias), next.transformer.Properties())

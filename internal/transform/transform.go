@@ -30,9 +30,12 @@ type Transformer interface {
 type Predicate interface {
 	// Properties is as a Transformer's.
 	Properties() config.Group
-	// Test returns a boolean.
-	Test(plan.Shape) plan.Expr
+	// Test continues planning with whether the predicate holds, in a fork if that depends on the data.
+	Test(shape plan.Shape, then Verdict) ([]plan.Shape, error)
 }
+
+// Verdict continues planning once it is known whether something holds.
+type Verdict func(holds bool) ([]plan.Shape, error)
 
 // Use is what a transform or a predicate knows about its place in a config.
 type Use struct {
@@ -40,6 +43,8 @@ type Use struct {
 	Label string
 	// Part is the one that the class's name ends with, if it does.
 	Part Part
+	// AfterKafka says that the records are read from topics, and so have offsets.
+	AfterKafka bool
 }
 
 // Fail is for a plan.Func that cannot carry its argument. The message must not quote a record's value.
@@ -53,8 +58,14 @@ type blamed struct{ error }
 
 func (b blamed) Unwrap() error { return b.error }
 
+// Failed reports whether an error is a transform's or a predicate's.
+func Failed(err error) bool {
+	_, found := errors.AsType[blamed](err)
+	return found
+}
+
 func (u Use) blame(err error) error {
-	if _, named := errors.AsType[blamed](err); named {
+	if Failed(err) {
 		return err
 	}
 	return blamed{fault.BadRecord.Errorf("%s: %w", u.Label, err)}

@@ -31,6 +31,12 @@ func listPlugins(request *http.Request) (reply, error) {
 	for _, class := range connector.HeaderConverters() {
 		plugins = append(plugins, pluginBody{class, "header_converter", connectVersion})
 	}
+	for _, class := range connector.TransformClasses() {
+		plugins = append(plugins, pluginBody{class, "transformation", connectVersion})
+	}
+	for _, class := range connector.PredicateClasses() {
+		plugins = append(plugins, pluginBody{class, "predicate", connectVersion})
+	}
 	return ok(plugins), nil
 }
 

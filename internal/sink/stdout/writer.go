@@ -31,7 +31,9 @@ func (w *writer) compile(shape plan.Shape) (plan.Step, error) {
 	}
 	return func(env *plan.Env) error {
 		start := len(w.lines)
-		if w.lines = encode(w.lines, env); len(w.lines) > start {
+		if w.lines = encode(w.lines, env); env.Err() != nil {
+			w.lines = w.lines[:start]
+		} else if len(w.lines) > start {
 			w.lines = append(w.lines, '\n')
 		}
 		return env.Err()

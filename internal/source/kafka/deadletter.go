@@ -17,16 +17,18 @@ import (
 	"github.com/rowtide/rowtide/internal/change"
 	"github.com/rowtide/rowtide/internal/fault"
 	"github.com/rowtide/rowtide/internal/sink"
+	"github.com/rowtide/rowtide/internal/transform"
 )
 
 // stage is where a record failed, in Kafka Connect's words.
 type stage struct{ name, class string }
 
 var (
-	keyStage    = stage{"KEY_CONVERTER", "org.apache.kafka.connect.storage.Converter"}
-	valueStage  = stage{"VALUE_CONVERTER", "org.apache.kafka.connect.storage.Converter"}
-	headerStage = stage{"HEADER_CONVERTER", "org.apache.kafka.connect.storage.HeaderConverter"}
-	sinkStage   = stage{"TASK_PUT", "org.apache.kafka.connect.sink.SinkTask"}
+	keyStage       = stage{"KEY_CONVERTER", "org.apache.kafka.connect.storage.Converter"}
+	valueStage     = stage{"VALUE_CONVERTER", "org.apache.kafka.connect.storage.Converter"}
+	headerStage    = stage{"HEADER_CONVERTER", "org.apache.kafka.connect.storage.HeaderConverter"}
+	transformStage = stage{"TRANSFORMATION", "org.apache.kafka.connect.transforms.Transformation"}
+	sinkStage      = stage{"TASK_PUT", "org.apache.kafka.connect.sink.SinkTask"}
 )
 
 type stagedError struct {
@@ -61,6 +63,9 @@ func (s *Source) DeadLetters() sink.DeadLetters {
 		}
 		if rejected == nil {
 			return fault.Transient.Errorf("%s: a later record has replaced this one, which was rejected: %w", at, cause)
+		}
+		if transform.Failed(cause) {
+			return s.skip(ctx, rejected, transformStage, cause)
 		}
 		return s.skip(ctx, rejected, sinkStage, cause)
 	}

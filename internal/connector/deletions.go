@@ -1,0 +1,96 @@
+package connector
+
+import (
+	"slices"
+
+	"github.com/rowtide/rowtide/internal/change"
+	"github.com/rowtide/rowtide/internal/fault"
+	"github.com/rowtide/rowtide/internal/plan"
+	"github.com/rowtide/rowtide/internal/transform"
+)
+
+// deletions sees that deletes get through transforms to a database that is fed directly.
+//
+// Such a feed has no tombstones, which would only repeat their deletes. But transforms may drop or flatten the delete
+// event and leave the rest to its tombstone, so one is made then. A mirror deletes whatever becomes of the event.
+type deletions struct {
+	events     plan.Planner
+	transforms plan.Transform
+	// tombstones says that the source would send them to Kafka.
+	tombstones bool
+	mirror     bool
+}
+
+// apply is a plan.Transform.
+func (d deletions) apply(event plan.Shape) ([]plan.Shape, error) {
+	switch {
+	case isDelete(event):
+		return d.delete(event)
+	case d.mirror && event.Broadcast && d.keepsRows(event.Variant.Table):
+		return transform.Unchanged(event) // A truncate needs only its table's name, which a mirror keeps.
+	case d.mirror && event.Notice:
+		if err := d.foresee(event.Variant.Table); err != nil {
+			return nil, err
+		}
+	}
+	return d.transforms.Then(heedTombstone)(event)
+}
+
+func (d deletions) delete(event plan.Shape) ([]plan.Shape, error) {
+	transforms := d.transforms.Then(heedTombstone)
+	if d.mirror {
+		transforms = transforms.Then(emptyUnlessDelete)
+	}
+	shapes, err := transforms(event)
+	if err != nil || slices.ContainsFunc(shapes, mayDelete) || !d.tombstones && !d.mirror {
+		return shapes, err
+	}
+	tombstone := event
+	tombstone.Value = plan.Node{}
+	more, err := transforms(tombstone)
+	if err == nil && d.mirror && len(more) == 0 && d.keepsRows(event.Variant.Table) {
+		err = fault.Operator.Errorf("the transforms drop the deletes of table %s, so its mirror would keep deleted rows; "+
+			"let delete events or tombstones through, or use the JDBC sink connector", event.Variant.Table)
+	}
+	return append(shapes, more...), err
+}
+
+// foresee plans a table's deletes before it has any.
+func (d deletions) foresee(table *change.Table) error {
+	_, err := d.events.Then(d.delete)(plan.Variant{Table: table, Op: change.Delete, HasBefore: true})
+	return err
+}
+
+func (d deletions) keepsRows(table *change.Table) bool {
+	shapes, _ := d.events.Then(d.transforms)(plan.Variant{Table: table, Op: change.Create}) // An insert reports the error.
+	return len(shapes) > 0
+}
+
+func isDelete(shape plan.Shape) bool {
+	op, _ := shape.Value.Field("op")
+	_, hasRow := shape.Value.Field("before")
+	code, _ := plan.Constant(op.Expr)
+	return hasRow && string(code.Bytes()) == "d"
+}
+
+func mayDelete(shape plan.Shape) bool {
+	null, _ := plan.Constant(shape.Value.IsNull())
+	return shape.Fork != nil || isDelete(shape) || null.Number != 0
+}
+
+// emptied is a value that deletes by the record's key. With no schema, it would be taken to repeat a delete event.
+var emptied = plan.Node{Schema: plan.Optional(plan.Struct), Expr: plan.Null}
+
+func heedTombstone(shape plan.Shape) ([]plan.Shape, error) {
+	if shape.Value.Schema == nil {
+		shape.Value = emptied
+	}
+	return transform.Unchanged(shape)
+}
+
+func emptyUnlessDelete(shape plan.Shape) ([]plan.Shape, error) {
+	if !isDelete(shape) {
+		shape.Value = emptied
+	}
+	return transform.Unchanged(shape)
+}

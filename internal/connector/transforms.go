@@ -1,0 +1,71 @@
+package connector
+
+import (
+	"slices"
+
+	"github.com/rowtide/rowtide/internal/change"
+	"github.com/rowtide/rowtide/internal/config"
+	"github.com/rowtide/rowtide/internal/plan"
+	"github.com/rowtide/rowtide/internal/transform"
+	"github.com/rowtide/rowtide/internal/transform/debezium"
+)
+
+// transformClasses is the registry of transforms.
+var transformClasses = slices.Concat(transform.Transforms, debezium.Transforms)
+
+// TransformClasses lists the classes that a transform may have.
+func TransformClasses() []string { return transformClasses.Names() }
+
+// PredicateClasses lists those that a predicate may have.
+func PredicateClasses() []string { return transform.Predicates.Names() }
+
+// transformProperties declares the transforms of a config of a class of one type. The source must be known.
+func (c *Connector) transformProperties(of Type, values config.Values) config.Declarations {
+	chain := &c.transforms
+	if of == Sink {
+		chain = &c.sinkTransforms
+	}
+	if _, fromKafka := c.source.(*topicSource); fromKafka {
+		return append(chain.PropertiesAfterKafka(transformClasses, values), c.unwrapProperties())
+	}
+	return append(chain.Properties(transformClasses, values), c.unwrapProperties())
+}
+
+func (c *Connector) hasTransforms() bool { return len(c.transforms)+len(c.sinkTransforms) > 0 }
+
+// transformed takes a source's records through what they would pass on their way through Kafka: its transforms, the
+// sink's subscription, and the sink's transforms.
+func (c *Connector) transformed(events plan.Planner) plan.Planner {
+	all := c.unwrapping().Then(c.transforms.Apply)
+	if !c.wanted.takesAll() {
+		all = all.Then(c.wanted.filter)
+	}
+	if len(c.sinkTransforms) > 0 {
+		all = all.Then(arrive).Then(c.sinkTransforms.Apply)
+	}
+	source, isDatabase := c.source.(*databaseSource)
+	if sink := c.sink.traits(); isDatabase && sink.holdsTables && c.hasTransforms() {
+		all = deletions{events: events, transforms: all, tombstones: source.events.Tombstones, mirror: sink.mirrors}.apply
+	}
+	return events.Then(all)
+}
+
+// arrive gives a record what Kafka gave it, or would have.
+func arrive(shape plan.Shape) ([]plan.Shape, error) {
+	if table := shape.Variant.Table; table != nil && table.Topic != "" {
+		shape.Partition, shape.Timestamp = plan.Partition, millis(plan.Time, 1e3)
+	} else {
+		shape.Timestamp = plan.Node{Expr: shape.Timestamp}.IfPresent(shape.Timestamp, millis(plan.Now, 1e6))
+	}
+	return transform.Unchanged(shape)
+}
+
+// millis is null for a time before 1970, which is how Kafka says that a record has none.
+func millis(time plan.Meta, unitsEach int64) plan.Expr {
+	return plan.Call{Of: time, Func: func(_ *plan.Env, units change.Value) change.Value {
+		if units.Number < 0 {
+			return change.Value{}
+		}
+		return change.Int(units.Number / unitsEach)
+	}}
+}

@@ -1,0 +1,33 @@
+package connector
+
+import (
+	"github.com/rowtide/rowtide/internal/config"
+	"github.com/rowtide/rowtide/internal/plan"
+	"github.com/rowtide/rowtide/internal/transform"
+	"github.com/rowtide/rowtide/internal/transform/debezium"
+)
+
+const unwrapProperty = "unwrapCdc"
+
+func (c *Connector) unwrapProperties() config.Group {
+	return config.Group{Title: "Transforms", Properties: []config.Property{{
+		Name: unwrapProperty, Default: "false", Value: config.Bool.Then(func(unwraps bool) { c.Unwraps = c.Unwraps || unwraps }),
+		Help: "[Replaces each event by its row](debezium-transforms.md#unwrapcdc), before any transform. A delete stays a delete.",
+	}}}
+}
+
+// unwrapping returns what unwrapCdc puts before the transforms.
+func (c *Connector) unwrapping() plan.Transform {
+	holdsTables := c.sink.traits().holdsTables
+	switch {
+	// A sink of tables takes the row out of an event itself, and knows more for having seen the event.
+	case !c.Unwraps, holdsTables && !c.hasTransforms():
+		return transform.Unchanged
+	case holdsTables:
+		return debezium.Unwrap(unwrapProperty, debezium.Tables).Apply
+	case c.Prints():
+		return debezium.Unwrap(unwrapProperty, debezium.Lines).Apply
+	default:
+		return debezium.Unwrap(unwrapProperty, debezium.Topics).Apply
+	}
+}

@@ -1,0 +1,94 @@
+package transform
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/rowtide/rowtide/internal/change"
+	"github.com/rowtide/rowtide/internal/config"
+	"github.com/rowtide/rowtide/internal/plan"
+)
+
+type maskField struct {
+	editor
+	fields      []string
+	replacement string
+}
+
+func (m *maskField) Properties() config.Group {
+	return m.withDefaultsOption(nil, config.Property{
+		Name: "fields", Required: true, Value: someNames.Into(&m.fields), Help: "The fields to mask. A null stays null.",
+	}, config.Property{
+		Name: "replacement", Value: config.Text.Into(&m.replacement),
+		Help: "What text and numbers become. Without it, a value becomes zero, false or empty.",
+	})
+}
+
+func (m *maskField) Apply(shape plan.Shape) ([]plan.Shape, error) {
+	return m.edit(shape, m.refuseNull, func(whole structure) ([]plan.Shape, error) {
+		for i, member := range whole.members {
+			if !slices.Contains(m.fields, member.Name) {
+				continue
+			}
+			field := whole.scalar(member.Node)
+			masked, err := m.mask(field)
+			if err != nil {
+				// As in Connect, it is the first value that fails, since a null needs no mask.
+				masked = m.refusing(field, fmt.Errorf("field %s %w", member.Name, err))
+			}
+			whole.members[i].Node = plan.Node{Schema: field.Schema, Expr: masked}
+		}
+		return m.Part.With(shape, plan.NewStruct(*whole.Schema, whole.members...)), nil
+	})
+}
+
+// refusing returns an expression of any type that is null where a field is, and fails elsewhere.
+func (m *maskField) refusing(field plan.Node, cause error) plan.Expr {
+	return plan.Case{On: field.IfPresent(m.failing(cause), plan.Null)}
+}
+
+func (m *maskField) mask(field plan.Node) (plan.Expr, error) {
+	value, err := m.standIn(field.Schema)
+	if err != nil {
+		return nil, err
+	}
+	masked := field.IfPresent(plan.Const(value), plan.Null)
+	if field.Schema.Type >= plan.Array {
+		return plan.Each{Of: masked, Key: plan.Item{}, Value: plan.Null}, nil
+	}
+	return masked, nil
+}
+
+// standIn returns what each value of a schema becomes. That of an array or a map is an empty list.
+func (m *maskField) standIn(schema *plan.Schema) (change.Value, error) {
+	value := change.Value{}
+	switch {
+	case schema.Name == plan.DecimalName:
+		value = parseDecimal(cmp.Or(m.replacement, "0"), scaleOf(schema))
+	case schema.Type == plan.Bytes || schema.Type == plan.Struct:
+		return value, fmt.Errorf("is of type %s, which cannot be masked; remove it with ReplaceField", typeNames[schema.Type])
+	case m.replacement == "":
+		value = change.Int(0) // It has no bytes either.
+	case schema.Type == plan.String:
+		value = change.String(m.replacement)
+	case !isTemporal(schema) && (isInteger(schema.Type) || isFloat(schema.Type)):
+		value = parseScalar(m.replacement, schema.Type)
+	}
+	if value.State != change.Present {
+		return value, fmt.Errorf("is of type %s, which cannot hold the replacement", cmp.Or(schema.Name, typeNames[schema.Type]))
+	}
+	return value, nil
+}
+
+// parseDecimal returns null for a text that is no number of the scale.
+func parseDecimal(text string, scale int) change.Value {
+	unscaled, ownScale, valid := change.AppendParsed(nil, []byte(text))
+	if valid {
+		unscaled, valid = change.AppendRescaled(nil, change.NewValue(int64(ownScale), unscaled), scale)
+	}
+	if !valid {
+		return change.Value{}
+	}
+	return change.Bytes(unscaled)
+}

@@ -1,0 +1,26 @@
+package transform
+
+import (
+	"github.com/rowtide/rowtide/internal/config"
+	"github.com/rowtide/rowtide/internal/javadate"
+	"github.com/rowtide/rowtide/internal/pattern"
+)
+
+// Regex reads one of Java's regular expressions.
+var Regex = config.NewParser(config.TypeString, "a regular expression",
+	func(text string) (pattern.List, error) { return pattern.CaseSensitive(text) })
+
+var datePattern = config.NewParser(config.TypeString, "a pattern for Java's SimpleDateFormat", javadate.Compile)
+
+var someNames = config.NewParser(config.TypeList, "one or more names, separated by commas", func(text string) ([]string, error) {
+	names := config.Split(text, ",")
+	if len(names) == 0 {
+		return nil, config.ErrInvalid
+	}
+	return names, nil
+})
+
+// optionalText is nil if the property is not set, which tells that from an empty one.
+func optionalText(text **string) config.Value {
+	return config.Text.OrEmpty().Then(func(value string) { *text = &value })
+}
