@@ -7,7 +7,6 @@ import (
 	"github.com/rowtide/rowtide/internal/change"
 	"github.com/rowtide/rowtide/internal/fault"
 	"github.com/rowtide/rowtide/internal/plan"
-	"github.com/rowtide/rowtide/internal/plan/column"
 )
 
 // keyFields returns the fields that make a row's key, or none if it has no key.
@@ -92,7 +91,7 @@ func (r record) formerKey(key []plan.Member, header plan.Node) ([]plan.Eval, err
 			return nil, nil
 		}
 		var err error
-		if _, former[i], err = column.Restore(old, nil); err != nil {
+		if _, former[i], err = r.restore(old, nil); err != nil {
 			return nil, err
 		}
 	}

@@ -6,7 +6,6 @@ import (
 	"github.com/rowtide/rowtide/internal/change"
 	"github.com/rowtide/rowtide/internal/fault"
 	"github.com/rowtide/rowtide/internal/plan"
-	"github.com/rowtide/rowtide/internal/plan/column"
 )
 
 func (r record) write(op change.Op, to destination) (Write, error) {
@@ -34,7 +33,7 @@ func (r record) write(op change.Op, to destination) (Write, error) {
 		// A row that came with no schema may leave out any field.
 		write.Table.Partial = write.Table.Partial || row.Schema.Name == ""
 	}
-	if err := write.addColumns(fields, key, r.placeholder(op)); err != nil {
+	if err := r.addColumns(&write, fields, key, r.placeholder(op)); err != nil {
 		return write, err
 	}
 	if !r.KeyMode.identifies() {
@@ -90,13 +89,13 @@ func (r record) placeholder(op change.Op) []byte {
 	return r.Placeholder
 }
 
-func (w *Write) addColumns(fields, key []plan.Member, placeholder []byte) error {
+func (r record) addColumns(w *Write, fields, key []plan.Member, placeholder []byte) error {
 	if len(fields) == 0 {
 		return fault.BadRecord.Errorf("the row has no field to write; check field.include.list and field.exclude.list")
 	}
 	names := map[string]bool{}
 	for _, field := range fields {
-		restored, value, err := column.Restore(field, placeholder)
+		restored, value, err := r.restore(field, placeholder)
 		if err != nil {
 			return err
 		}
@@ -152,7 +151,7 @@ func (r record) formerRow(fields []plan.Member, columns []change.Column) ([]plan
 			former[i] = plan.Compile(plan.Const{State: change.Absent})
 			continue
 		}
-		restored, value, err := column.Restore(old, r.Placeholder)
+		restored, value, err := r.restore(old, r.Placeholder)
 		if err != nil {
 			return nil, err
 		}

@@ -1,0 +1,28 @@
+package row
+
+import (
+	"slices"
+
+	"github.com/rowtide/rowtide/internal/change"
+	"github.com/rowtide/rowtide/internal/plan"
+	"github.com/rowtide/rowtide/internal/plan/column"
+)
+
+// verbatim names the forms that Debezium's sink does not know, and so stores as the text or number that they are.
+var verbatim = []string{
+	"io.debezium.time.Interval", "io.debezium.time.NanoDuration",
+	"io.debezium.time.IsoDate", "io.debezium.time.IsoTime", "io.debezium.time.IsoTimestamp",
+}
+
+// restore recovers a field's column. Only a mirror goes further than Debezium's sink does.
+func (s *Settings) restore(field plan.Member, placeholder []byte) (change.Column, plan.Eval, error) {
+	if s.mirror == nil && slices.Contains(verbatim, field.Schema.Name) {
+		plain := *field.Schema
+		plain.Name = ""
+		field.Schema = &plain
+		if native, isNative := field.Expr.(plan.Native); isNative {
+			field.Expr = native.Shown
+		}
+	}
+	return column.Restore(field, placeholder)
+}
