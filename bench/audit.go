@@ -70,7 +70,7 @@ func (c *checklist) tick(record *kgo.Record) (event, error) {
 	}
 	for i, span := range c.spans {
 		index := e.id - span.first
-		if e.operation != span.operation || index < 0 || index >= span.count {
+		if e.operation != span.operation && e.operation != unstated || index < 0 || index >= span.count {
 			continue
 		}
 		if c.seen[i][index] {
@@ -86,6 +86,9 @@ func (c *checklist) tick(record *kgo.Record) (event, error) {
 // parseEvent searches a record rather than decoding it, which for millions of records
 // would take longer than the run. No schema and no value of the table holds either marker.
 func parseEvent(record *kgo.Record) (event, error) {
+	if id, err := strconv.Atoi(string(record.Key)); err == nil && bytes.Contains(record.Value, []byte(`"channel":"web"`)) {
+		return event{operation: unstated, id: id, offset: record.Offset}, nil
+	}
 	_, digits, _ := bytes.Cut(record.Key, []byte(`"id":`))
 	id, err := strconv.Atoi(string(bytes.TrimRight(digits, "}")))
 	_, op, _ := bytes.Cut(record.Value, []byte(`"op":"`))

@@ -23,6 +23,8 @@ var scenarios = []scenario{
 	{"backlog", "from resuming until caught up, 100 rows a transaction", 2_000_000, onWorkers(backlog(100))},
 	{"small-transactions", "from resuming until caught up, one row a transaction", 300_000, onWorkers(backlog(1))},
 	{"large-transaction", "from resuming until caught up, all rows in one transaction", 5_000_000, onWorkers(largeTransaction)},
+	{"unwrap", "as backlog, through unwrap, a router and a rename", 2_000_000, onWorkers(unwrap)},
+	{"outbox", "from resuming until caught up, inserts through the outbox router with JSON expanded", 2_000_000, onWorkers(outbox)},
 	{"latency", "from an INSERT until a consumer has it, 500 transactions a second", 5_000, onWorkers(latency)},
 	{"sink", "from registering the JDBC sink on a filled topic, with schemas, until the replica is complete", 500_000, onWorkers(sink, jdbcSink)},
 	{"direct-copy", "from starting until a replica has every existing row", 2_000_000, withoutKafka(

@@ -20,6 +20,8 @@ const (
 	created operation = 'c'
 	updated operation = 'u'
 	deleted operation = 'd'
+	// unstated is that of an outbox's message, which has none.
+	unstated operation = '?'
 )
 
 const insertRows = `INSERT INTO orders SELECT

@@ -24,10 +24,6 @@ func newLogicalRouter(keyField string) func(transform.Use) transform.Transformer
 	return func(transform.Use) transform.Transformer { return &logicalRouter{keyField: keyField} }
 }
 
-var regex = config.NewParser(config.TypeString, "a regular expression", func(text string) (pattern.List, error) {
-	return pattern.CaseSensitive(text)
-})
-
 func rewriter(matches pattern.List, replacement, property string, report *config.Report) *pattern.Rewriter {
 	rewriter, err := pattern.NewRewriter(matches, replacement)
 	if err != nil {
@@ -41,7 +37,7 @@ func (r *logicalRouter) Properties() config.Group {
 	var topic, origin string
 	const uncached = "Each topic is routed once, when it is planned."
 	return config.Group{Properties: []config.Property{{
-		Name: "topic.regex", Required: true, Value: regex.Into(&topics), Help: "Matches the topics to replace.",
+		Name: "topic.regex", Required: true, Value: transform.Regex.Into(&topics), Help: "Matches the topics to replace.",
 	}, {
 		Name: "topic.replacement", Required: true, Value: config.Text.Into(&topic),
 		Help: "The new topic, which may refer to the expression's groups.",
@@ -51,7 +47,7 @@ func (r *logicalRouter) Properties() config.Group {
 	}, {
 		Name: "key.field.name", Default: r.keyField, Value: config.Text.Into(&r.keyField), Help: "The field that holds it.",
 	}, {
-		Name: "key.field.regex", Value: regex.Into(&origins), Help: "Matches the old topic, to put something else in that field.",
+		Name: "key.field.regex", Value: transform.Regex.Into(&origins), Help: "Matches the old topic, to put something else in that field.",
 	}, {
 		Name: "key.field.replacement", Value: config.Text.Into(&origin), Help: "What to put there.",
 	}, {

@@ -8,6 +8,7 @@ import (
 	"github.com/rowtide/rowtide/internal/config"
 	"github.com/rowtide/rowtide/internal/pattern"
 	"github.com/rowtide/rowtide/internal/plan/envelope"
+	"github.com/rowtide/rowtide/internal/transform"
 )
 
 var placements = config.ListOf(config.NewParser(config.TypeString,
@@ -76,7 +77,7 @@ func (o *outbox) Properties() config.Group {
 		Name: "route.by.field", Default: "aggregatetype", Value: config.Text.Into(&o.routeField),
 		Help: "The column that chooses the topic.",
 	}, {
-		Name: "route.topic.regex", Default: "(?<routedByValue>.*)", Value: regex.Into(&routes),
+		Name: "route.topic.regex", Default: "(?<routedByValue>.*)", Value: transform.Regex.Into(&routes),
 		Help: "Matches that column's value. A value that does not match is the topic as it is.",
 	}, {
 		Name: "route.topic.replacement", Default: "outbox.event.${routedByValue}", Value: config.Text.Into(&replacement),

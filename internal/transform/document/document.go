@@ -20,10 +20,7 @@ import (
 // maxDepth bounds nesting, and so the stack. It is Jackson's limit.
 const maxDepth = 1000
 
-var (
-	errTooDeep  = errors.New("it is nested too deeply")
-	errTooLarge = errors.New("it holds a whole number of more than 64 bits")
-)
+var errTooDeep = errors.New("it is nested too deeply")
 
 // kind is the type of a JSON value.
 type kind byte
@@ -69,61 +66,54 @@ func (d *Document) Parse(data []byte) (outline []byte, ok bool) {
 	}
 	d.decoder.ResetBytes(data)
 	d.nodes, d.open, d.strings, d.outline = d.nodes[:0], d.open[:0], d.strings[:0], d.outline[:0]
-	d.root = node{}
-	err := d.value(&d.root, 0)
+	var err error
+	d.root, err = d.value(0)
 	return d.outline, err == nil
 }
 
-func (d *Document) value(into *node, depth int) (err error) {
+func (d *Document) value(depth int) (read node, err error) {
 	switch d.decoder.Next() {
 	case jx.Object:
-		return d.compound(into, object, depth)
+		return d.compound(object, depth)
 	case jx.Array:
-		return d.compound(into, array, depth)
+		return d.compound(array, depth)
 	case jx.String:
 		start := len(d.strings)
 		d.strings, err = d.decoder.StrAppend(d.strings)
-		if err != nil {
-			return err
-		}
-		into.kind, into.scalar = text, change.Bytes(d.strings[start:])
+		read.kind, read.scalar = text, change.Bytes(d.strings[start:])
 	case jx.Number:
-		err = d.number(into)
+		read.kind, read.scalar, err = d.number()
 	case jx.Bool:
 		var truth bool
 		truth, err = d.decoder.Bool()
-		into.kind, into.scalar = boolean, change.Bool(truth)
+		read.kind, read.scalar = boolean, change.Bool(truth)
 	default:
 		err = d.decoder.Null()
 	}
-	d.outline = append(d.outline, byte(into.kind))
-	return err
+	d.outline = append(d.outline, byte(read.kind))
+	return read, err
 }
 
-func (d *Document) number(into *node) error {
+// number fails for a whole number of more than 64 bits.
+func (d *Document) number() (kind, change.Value, error) {
 	spelled, err := d.decoder.Num()
 	if err != nil {
-		return err
+		return null, change.Value{}, err
 	}
 	if slices.ContainsFunc(spelled, func(character byte) bool { return character == '.' || character > '9' }) {
 		number, _ := strconv.ParseFloat(string(spelled), 64) // Out of range is an infinity, as in Java.
-		into.kind, into.scalar = floatNumber, change.Float(number)
-		return nil
+		return floatNumber, change.Float(number), nil
 	}
 	number, err := strconv.ParseInt(string(spelled), 10, 64)
-	if err != nil {
-		return errTooLarge
-	}
-	into.kind, into.scalar = int32Number, change.Int(number)
 	if number < math.MinInt32 || number > math.MaxInt32 {
-		into.kind = int64Number
+		return int64Number, change.Int(number), err
 	}
-	return nil
+	return int32Number, change.Int(number), err
 }
 
-func (d *Document) compound(into *node, of kind, depth int) (err error) {
+func (d *Document) compound(of kind, depth int) (read node, err error) {
 	if depth == maxDepth {
-		return errTooDeep
+		return read, errTooDeep
 	}
 	d.outline = append(d.outline, byte(of))
 	start := len(d.open)
@@ -132,16 +122,16 @@ func (d *Document) compound(into *node, of kind, depth int) (err error) {
 	} else {
 		err = d.elements(depth + 1)
 	}
-	into.kind, into.first, into.count = of, len(d.nodes), len(d.open)-start
+	read = node{kind: of, first: len(d.nodes), count: len(d.open) - start}
 	d.nodes, d.open = append(d.nodes, d.open[start:]...), d.open[:start]
 	d.outline = append(d.outline, byte(end))
-	return err
+	return read, err
 }
 
 func (d *Document) members(depth int) error {
 	return d.decoder.ObjBytes(func(_ *jx.Decoder, name []byte) error {
-		member := node{name: name}
-		err := d.value(&member, depth)
+		member, err := d.value(depth)
+		member.name = name
 		d.open = append(d.open, member)
 		d.outline = append(binary.AppendUvarint(d.outline, uint64(len(name))), name...)
 		return err
@@ -153,9 +143,8 @@ func (d *Document) elements(depth int) error {
 	var remembered [8][]byte
 	distinct := remembered[:0]
 	return d.decoder.Arr(func(*jx.Decoder) error {
-		var element node
 		start := len(d.outline)
-		err := d.value(&element, depth)
+		element, err := d.value(depth)
 		d.open = append(d.open, element)
 		outline := d.outline[start:]
 		if slices.ContainsFunc(distinct, func(seen []byte) bool { return string(seen) == string(outline) }) {

@@ -1,0 +1,93 @@
+//go:build integration
+
+package replica
+
+import (
+	"net/url"
+	"strings"
+	"testing"
+
+	"github.com/rowtide/rowtide/test/servers"
+)
+
+const createNotes = `CREATE TABLE notes (id int PRIMARY KEY, title text, body text);
+	ALTER TABLE notes ALTER body SET STORAGE EXTERNAL;
+	INSERT INTO notes SELECT n, 'first', repeat(md5(n::text), 400) FROM generate_series(1, 4) n`
+
+// editNotes leaves each body out of the log.
+func (r *replica) editNotes() {
+	r.t.Helper()
+	r.begin(createNotes)
+	r.follow("UPDATE notes SET title = NULL WHERE id = 1; DELETE FROM notes WHERE id = 2")
+	r.follow("UPDATE notes SET id = 30 WHERE id = 3")
+}
+
+func withProperties(t *testing.T, address string, properties servers.Properties) string {
+	t.Helper()
+	parsed, err := url.Parse(address)
+	servers.Must(t, err)
+	query := parsed.Query()
+	for name, value := range properties {
+		query.Set(name, value)
+	}
+	parsed.RawQuery = query.Encode()
+	return parsed.String()
+}
+
+var extractRow = servers.Properties{"transforms": "t", "transforms.t.type": "io.debezium.transforms.ExtractNewRecordState"}
+
+func TestUnwrappedRowsKeepAMirrorEqual(t *testing.T) {
+	t.Parallel()
+	for name, properties := range map[string]servers.Properties{
+		"unwrapCdc":             {"unwrapCdc": "true"},
+		"ExtractNewRecordState": extractRow,
+		"unwrapCdc and a filter": {
+			"unwrapCdc": "true", "transforms": "t", "transforms.t.type": "io.debezium.transforms.Filter", "transforms.t.condition": "value.id > 0",
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			r, mirror := newMirrored(t, postgres)
+			mirror.source = withProperties(t, mirror.source, properties)
+			r.editNotes()
+			r.follow("TRUNCATE notes; INSERT INTO notes VALUES (5)")
+		})
+	}
+}
+
+func TestUnwrappedRowsKeepAReplicaEqualThroughKafka(t *testing.T) {
+	t.Parallel()
+	for name, configure := range map[string]func(*relay){
+		"at the source": func(r *relay) { r.Config["unwrapCdc"] = "true" },
+		"at the sink":   func(r *relay) { r.sink = r.sink.With(extractRow) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			r, relay := newRelayed(t, postgres)
+			relay.sink["collection.name.format"] = "notes"
+			configure(relay)
+			r.editNotes()
+		})
+	}
+}
+
+func TestUnwrappedLinesShowADelete(t *testing.T) {
+	t.Parallel()
+	source := servers.SharedPostgres(t).NewDatabase(t)
+	source.Exec(t, "CREATE TABLE notes (id int PRIMARY KEY, title text); INSERT INTO notes VALUES (1, 'first')")
+	command := servers.NewCommand(t, "run", source.URL(), "--unwrap-cdc", "--until-caught-up")
+	wantExit(t, command, succeeded)
+	source.Exec(t, "DELETE FROM notes")
+	servers.Must(t, command.Start(t.Context()))
+	wantExit(t, command, succeeded)
+
+	var rows string
+	for line := range strings.Lines(command.Log()) {
+		if strings.HasPrefix(line, "{") {
+			rows += line
+		}
+	}
+	if want := `{"id":1,"title":"first","__deleted":"false"}` + "\n" + `{"id":1,"title":null,"__deleted":"true"}` + "\n"; rows != want {
+		t.Errorf("got\n%swant\n%s", rows, want)
+	}
+}
