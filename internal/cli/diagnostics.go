@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"log/slog"
 	"os"
 
 	"github.com/spf13/cobra"
@@ -28,6 +29,7 @@ func (d *diagnostics) start(ctx context.Context, logs io.Writer) (*logging.Logge
 		return nil, usageError{fmt.Errorf("--log-level cannot be %q; it must be DEBUG, INFO, WARN or ERROR", d.level)}
 	}
 	loggers := logging.New(logs, level)
+	slog.SetDefault(loggers.Named(connect.LoggerName)) // For the transforms, which are made before any run.
 	if d.profileAddress == "" {
 		return loggers, nil
 	}

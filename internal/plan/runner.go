@@ -14,6 +14,10 @@ import (
 // of tables.
 const cacheLimit = 1 << 15
 
+// forkBytesLimit bounds the values that one fork remembers. A document's outline compiles to many times its own size,
+// and documents whose names are data each have their own.
+const forkBytesLimit = 1 << 20
+
 // Step handles one record of the change that env is focused on. It must not deliver the record if env.Err is set
 // after it has evaluated its expressions, and returns that error instead.
 type Step func(env *Env) error
@@ -108,7 +112,7 @@ func (r *Runner) compileAll(shapes []Shape) (Step, error) {
 }
 
 func (r *Runner) compileFork(fork *Fork, skip Skip) Step {
-	on, branches := Compile(fork.On), map[string]Step{}
+	on, branches, remembered := Compile(fork.On), map[string]Step{}, 0
 	return func(env *Env) error {
 		value := on(env)
 		if err := env.Err(); err != nil {
@@ -120,6 +124,10 @@ func (r *Runner) compileFork(fork *Fork, skip Skip) Step {
 			var err error
 			if step, err = r.compileBranch(fork, value, skip); err != nil {
 				return err
+			}
+			if remembered += len(key); remembered > forkBytesLimit {
+				clear(branches)
+				remembered = len(key)
 			}
 			remember(branches, string(key), step)
 		}

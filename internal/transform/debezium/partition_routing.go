@@ -100,11 +100,11 @@ func (p *partitionRouting) hashOf(schema *plan.Schema) hasher {
 // hashCodeOf goes by the Java class in which Connect holds a schema's values.
 func hashCodeOf(schema *plan.Schema) hasher {
 	const dayMillis = 24 * 60 * 60 * 1000
-	switch {
-	case schema.Name == plan.DecimalName:
+	switch schema.Name {
+	case plan.DecimalName:
 		scale, _ := strconv.Atoi(schema.Parameter("scale"))
 		return func(value change.Value) int32 { return javahash.Decimal(value.Bytes(), scale) }
-	case schema.Name == "org.apache.kafka.connect.data.Date":
+	case "org.apache.kafka.connect.data.Date":
 		return func(value change.Value) int32 { return javahash.Long(value.Number * dayMillis) }
 	default:
 		return plainHashCodes[schema.Type]

@@ -21,6 +21,7 @@ func cutForm(outline []byte) (read form, rest []byte) {
 	if read.kind < array {
 		return read, rest
 	}
+	places := map[string]int{}
 	for position := 0; kind(rest[0]) != end; position++ {
 		var child form
 		child, rest = cutForm(rest)
@@ -32,9 +33,10 @@ func cutForm(outline []byte) (read form, rest []byte) {
 		rest = rest[width:]
 		child.name, child.position, rest = string(rest[:length]), position, rest[length:]
 		// A name that comes twice has its first place and its last value.
-		if earlier := read.member(child.name); earlier != nil {
-			*earlier = child
+		if earlier, repeated := places[child.name]; repeated {
+			read.children[earlier] = child
 		} else {
+			places[child.name] = len(read.children)
 			read.children = append(read.children, child)
 		}
 	}

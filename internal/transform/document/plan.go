@@ -62,11 +62,13 @@ func (p planner) object(of form, name string, at place) (planned plan.Node, ok b
 		prefix += "."
 	}
 	var fields []plan.Member
+	taken := map[string]bool{}
 	for _, member := range p.kept(of) {
 		field := plan.Member{Name: p.FieldName(member.name)}
-		if slices.ContainsFunc(fields, func(other plan.Member) bool { return other.Name == field.Name }) {
+		if taken[field.Name] {
 			return plan.Node{}, false
 		}
+		taken[field.Name] = true
 		if field.Node, ok = p.value(member, prefix+field.Name, p.placeOf(member, at)); !ok {
 			return plan.Node{}, false
 		}

@@ -6,6 +6,8 @@
 package groovy
 
 import (
+	"slices"
+
 	"github.com/rowtide/rowtide/internal/change"
 	"github.com/rowtide/rowtide/internal/plan"
 )
@@ -36,8 +38,7 @@ var variableNames = []string{"key", "value", "topic", "header", "keySchema", "va
 
 func variablesOf(shape plan.Shape) variables {
 	var headers []plan.Member
-	for i := len(shape.Headers) - 1; i >= 0; i-- { // The last header of a name is the one that is found.
-		header := shape.Headers[i]
+	for _, header := range slices.Backward(shape.Headers) { // The last of a name is the one that is found.
 		holder := plan.NewStruct(plan.Schema{}, plan.Member{Name: "value", Node: header.Node})
 		headers = append(headers, plan.Member{Name: header.Name, Node: holder})
 	}

@@ -115,7 +115,7 @@ func TestMistakesFailOnlyWhenReached(t *testing.T) {
 	for source, want := range map[string]string{
 		`value.before.id == 2`:           "cannot read id of null",
 		`value.before?.name.isEmpty()`:   "cannot read isEmpty of null",
-		`value.after.nmae == 'x'`:        "t.Value has no field nmae",
+		`value.after.nick == 'x'`:        "t.Value has no field nick",
 		`value.after.name > 1`:           "cannot compare a string with a whole number",
 		`value.after.name`:               "found a string where a boolean belongs",
 		`value.after.note?.isEmpty()`:    "the condition gives null",

@@ -6,6 +6,7 @@ import (
 	"encoding/binary"
 	"math"
 	"math/big"
+	"slices"
 	"unicode/utf16"
 	"unicode/utf8"
 
@@ -58,8 +59,8 @@ func String(text []byte) (hash int32) {
 // Buffer is ByteBuffer.hashCode, which goes from the last byte to the first.
 func Buffer(data []byte) int32 {
 	hash := int32(1)
-	for i := len(data) - 1; i >= 0; i-- {
-		hash = hash*multiplier + int32(int8(data[i]))
+	for _, each := range slices.Backward(data) {
+		hash = hash*multiplier + int32(int8(each))
 	}
 	return hash
 }
