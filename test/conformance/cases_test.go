@@ -64,6 +64,9 @@ func (c recording) play(t *testing.T) {
 		for _, record := range r.Records(topics...) {
 			if at := (position{record.Topic, record.Partition, record.Offset}); !seen[at] {
 				seen[at] = true
+				if c.prepare != nil {
+					c.prepare(record)
+				}
 				fresh = append(fresh, record)
 			}
 		}

@@ -12,6 +12,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/twmb/franz-go/pkg/kgo"
+
 	"github.com/rowtide/rowtide/test/servers"
 )
 
@@ -25,6 +27,9 @@ type recording struct {
 
 	sink   servers.Properties // If there is one, a phase wants the content of its database.
 	target string             // The script that sets that database up.
+
+	// prepare, if set, rewrites a record into the text that the recording has for it.
+	prepare func(*kgo.Record)
 }
 
 type phase struct {

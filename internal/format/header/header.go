@@ -3,11 +3,10 @@
 package header
 
 import (
-	"time"
-
 	"github.com/rowtide/rowtide/internal/change"
 	"github.com/rowtide/rowtide/internal/format"
 	"github.com/rowtide/rowtide/internal/format/json"
+	"github.com/rowtide/rowtide/internal/javadate"
 	"github.com/rowtide/rowtide/internal/plan"
 )
 
@@ -53,24 +52,12 @@ func embedded(schema *plan.Schema) format.Spelling {
 func plain(schema *plan.Schema) format.Spelling {
 	switch schema.Name {
 	case "org.apache.kafka.connect.data.Date":
-		return func(buffer []byte, value change.Value) []byte { return appendInstant(buffer, value.Number*dayMillis) }
+		return func(buffer []byte, value change.Value) []byte {
+			return javadate.AppendISO(buffer, value.Number*javadate.DayMillis)
+		}
 	case "org.apache.kafka.connect.data.Time", "org.apache.kafka.connect.data.Timestamp":
-		return func(buffer []byte, value change.Value) []byte { return appendInstant(buffer, value.Number) }
+		return func(buffer []byte, value change.Value) []byte { return javadate.AppendISO(buffer, value.Number) }
 	default:
 		return json.Bare(schema)
 	}
-}
-
-const dayMillis = 24 * 60 * 60 * 1000
-
-// appendInstant picks its layout as Connect does: by the value, whatever the schema.
-func appendInstant(buffer []byte, millis int64) []byte {
-	layout := "2006-01-02T15:04:05.000Z"
-	switch {
-	case millis >= 0 && millis < dayMillis:
-		layout = "15:04:05.000Z"
-	case millis%dayMillis == 0:
-		layout = time.DateOnly
-	}
-	return time.UnixMilli(millis).UTC().AppendFormat(buffer, layout)
 }

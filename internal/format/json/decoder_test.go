@@ -4,7 +4,6 @@ import (
 	"bytes"
 	standard "encoding/json"
 	"fmt"
-	"math"
 	"strings"
 	"testing"
 
@@ -13,22 +12,16 @@ import (
 	"github.com/rowtide/rowtide/internal/change"
 	"github.com/rowtide/rowtide/internal/fault"
 	"github.com/rowtide/rowtide/internal/format"
+	"github.com/rowtide/rowtide/internal/format/formattest"
 	"github.com/rowtide/rowtide/internal/format/json"
-	"github.com/rowtide/rowtide/internal/plan"
 )
 
-// write spells cells that lie in a layout.
 func write(as json.Format, layout *format.Layout, values []change.Value) (string, error) {
 	if layout == nil {
 		return "none", nil
 	}
-	env := plan.Env{Batch: &change.Batch{}}
-	env.Focus(&change.Change{After: env.Batch.StartRow()})
-	for _, value := range values {
-		env.Batch.Append(value)
-	}
-	encode, _ := as.Compile(layout.Node(plan.Column{Image: plan.After}))
-	return string(encode(nil, &env)), env.Err()
+	written, err := formattest.Write(as, layout, values)
+	return string(written), err
 }
 
 // rewrite reads JSON and writes it again.
@@ -41,82 +34,12 @@ func rewrite(decoder format.Decoder, as json.Format, data string) (string, error
 	return write(as, layout, cells.Values)
 }
 
-func drawSchema(t *rapid.T, depth int) *plan.Schema {
-	last := plan.Struct
-	if depth == 3 {
-		last = plan.Bytes
-	}
-	// Counting down makes compound types the likely ones.
-	schema := &plan.Schema{
-		Type:     last - plan.Type(rapid.IntRange(0, int(last)).Draw(t, "type")),
-		Optional: rapid.Bool().Draw(t, "optional"), Doc: rapid.StringN(0, 3, -1).Draw(t, "doc"),
-	}
-	switch schema.Type {
-	case plan.Struct:
-		for _, name := range rapid.SliceOfNDistinct(rapid.StringN(1, 3, -1), 0, 4, rapid.ID).Draw(t, "names") {
-			schema.Fields = append(schema.Fields, plan.Field{Name: name, Schema: drawSchema(t, depth+1)})
-		}
-	case plan.Map:
-		schema.Keys, schema.Items = drawSchema(t, 3), drawSchema(t, depth+1)
-	case plan.Array:
-		schema.Items = drawSchema(t, depth+1)
-	case plan.Bytes:
-		if scale := rapid.IntRange(-3, 30).Draw(t, "scale"); scale%2 == 0 {
-			schema.Name, schema.Parameters = plan.DecimalName, []plan.Parameter{{Name: "scale", Value: fmt.Sprint(scale)}}
-		}
-	default:
-		if rapid.Bool().Draw(t, "has a default") {
-			schema.Default = plan.Const(drawCells(t, schema, true)[0])
-		}
-	}
-	return schema
-}
-
-func drawCells(t *rapid.T, schema *plan.Schema, required bool) []change.Value {
-	if !required && schema.Optional && rapid.Bool().Draw(t, "null") {
-		return make([]change.Value, format.Width(schema))
-	}
-	var value change.Value
-	switch schema.Type {
-	case plan.Struct:
-		cells := []change.Value{change.Bool(true)}
-		for _, field := range schema.Fields {
-			cells = append(cells, drawCells(t, field.Schema, false)...)
-		}
-		return cells
-	case plan.Array, plan.Map:
-		var list []byte
-		var scratch format.Cells
-		for range rapid.IntRange(0, 3).Draw(t, "length") {
-			if schema.Keys != nil {
-				list = scratch.AppendItem(list, drawCells(t, schema.Keys, false))
-			}
-			list = scratch.AppendItem(list, drawCells(t, schema.Items, false))
-		}
-		value = change.Bytes(list)
-	case plan.Boolean:
-		value = change.Bool(rapid.Bool().Draw(t, "boolean"))
-	case plan.Float32:
-		value = change.Float(float64(rapid.Float32().Draw(t, "float")))
-	case plan.Float64:
-		value = change.Float(rapid.OneOf(rapid.Float64(), rapid.SampledFrom([]float64{math.NaN(), math.Inf(-1)})).Draw(t, "double"))
-	case plan.String:
-		value = change.String(rapid.String().Draw(t, "string"))
-	case plan.Bytes:
-		unscaled := rapid.SliceOfN(rapid.Byte(), 1, 20).Draw(t, "bytes")
-		value = change.Bytes(change.AppendBigUnscaled(nil, change.BigUnscaled(unscaled)))
-	default:
-		value = change.Int(rapid.Int64().Draw(t, "integer") >> (64 - 8<<(schema.Type-plan.Int8)))
-	}
-	return []change.Value{value}
-}
-
 func TestWhatIsWrittenIsReadBack(t *testing.T) {
 	decoder := json.Format{Schemas: true}.NewDecoder(t.Context())
 	rapid.Check(t, func(t *rapid.T) {
-		layout := &format.Layout{Schema: drawSchema(t, 0)}
+		layout := &format.Layout{Schema: formattest.DrawSchema(t, rapid.StringN(1, 3, -1))}
 		as := json.Format{Schemas: true, NumericDecimals: rapid.Bool().Draw(t, "numeric")}
-		written, err := write(as, layout, drawCells(t, layout.Schema, true))
+		written, err := write(as, layout, formattest.DrawCells(t, layout.Schema, true))
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -1,0 +1,5 @@
+UPDATE t SET l = '{}', j = NULL;
+-- wait
+ALTER TABLE t ADD COLUMN n bigint DEFAULT 5;
+INSERT INTO t (id) VALUES (2);
+DELETE FROM t WHERE id = 2;

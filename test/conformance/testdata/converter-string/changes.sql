@@ -1,0 +1,3 @@
+INSERT INTO t (id) VALUES (2);
+UPDATE t SET id = 3 WHERE id = 1;
+DELETE FROM t WHERE id = 2;
