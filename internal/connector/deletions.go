@@ -33,22 +33,22 @@ func (d deletions) apply(event plan.Shape) ([]plan.Shape, error) {
 			return nil, err
 		}
 	}
-	return d.transforms.Then(heedTombstone)(event)
+	return d.transforms(event)
 }
 
 func (d deletions) delete(event plan.Shape) ([]plan.Shape, error) {
-	transforms := d.transforms.Then(heedTombstone)
+	transforms := d.transforms
 	if d.mirror {
 		transforms = transforms.Then(emptyUnlessDelete)
 	}
 	shapes, err := transforms(event)
-	if err != nil || slices.ContainsFunc(shapes, mayDelete) || !d.tombstones && !d.mirror {
+	if err != nil || slices.ContainsFunc(shapes, deletes) || !d.tombstones && !d.mirror {
 		return shapes, err
 	}
 	tombstone := event
-	tombstone.Value = plan.Node{}
-	more, err := transforms(tombstone)
-	if err == nil && d.mirror && len(more) == 0 && d.keepsRows(event.Variant.Table) {
+	tombstone.Value, tombstone.Follows = plan.Node{}, event.Value
+	more, err := transforms.Then(standAlone)(tombstone)
+	if err == nil && d.mirror && len(shapes)+len(more) == 0 && d.keepsRows(event.Variant.Table) {
 		err = fault.Operator.Errorf("the transforms drop the deletes of table %s, so its mirror would keep deleted rows; "+
 			"let delete events or tombstones through, or use the JDBC sink connector", event.Variant.Table)
 	}
@@ -73,24 +73,21 @@ func isDelete(shape plan.Shape) bool {
 	return hasRow && string(code.Bytes()) == "d"
 }
 
-func mayDelete(shape plan.Shape) bool {
+// deletes is false for a fork, which may drop the event.
+func deletes(shape plan.Shape) bool {
 	null, _ := plan.Constant(shape.Value.IsNull())
-	return shape.Fork != nil || isDelete(shape) || null.Number != 0
+	return shape.Fork == nil && (isDelete(shape) || null.Number != 0)
 }
 
-// emptied is a value that deletes by the record's key. With no schema, it would be taken to repeat a delete event.
-var emptied = plan.Node{Schema: plan.Optional(plan.Struct), Expr: plan.Null}
-
-func heedTombstone(shape plan.Shape) ([]plan.Shape, error) {
-	if shape.Value.Schema == nil {
-		shape.Value = emptied
-	}
-	return transform.Unchanged(shape)
+// standAlone keeps a tombstone from being passed over as a repeat of its delete.
+func standAlone(tombstone plan.Shape) ([]plan.Shape, error) {
+	tombstone.Follows = plan.Node{}
+	return transform.Unchanged(tombstone)
 }
 
 func emptyUnlessDelete(shape plan.Shape) ([]plan.Shape, error) {
 	if !isDelete(shape) {
-		shape.Value = emptied
+		shape.Value = plan.Node{}
 	}
 	return transform.Unchanged(shape)
 }

@@ -71,7 +71,7 @@ var libpqParameters = map[string]string{
 
 var notInTopicName = regexp.MustCompile(`[^A-Za-z0-9._-]`)
 
-// postgresValues reads a URL as psql does. A parameter with a dot in its name is a connector's property.
+// postgresValues reads a URL as psql does. A parameter may also be a connector's property.
 func postgresValues(address *url.URL, parameters config.Values) config.Values {
 	password, _ := address.User.Password()
 	values := config.Values{
@@ -81,7 +81,7 @@ func postgresValues(address *url.URL, parameters config.Values) config.Values {
 		"database.dbname":   strings.TrimPrefix(address.Path, "/"),
 	}
 	for name, value := range parameters {
-		if !strings.Contains(name, ".") {
+		if !isConnectorProperty(name) {
 			name = cmp.Or(libpqParameters[name], "database."+name)
 		}
 		values[name] = value

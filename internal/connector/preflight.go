@@ -42,6 +42,9 @@ func (c *Connector) Check(ctx context.Context) config.Report {
 	checks.Go(func() { atSource = look(ctx, task.feed.Check, c.source.place()) })
 	checks.Go(func() { atSink = look(ctx, task.sink.Check, c.sink.place()) })
 	checks.Wait()
+	if len(atSource) == 0 && c.hasTransforms() {
+		atSource = look(ctx, task.checkTransforms, c.source.place())
+	}
 	if len(atSource)+len(atSink) == 0 && task.run.sink.holdsTables {
 		atSink = look(ctx, task.checkTables, c.sink.place())
 	}

@@ -23,11 +23,11 @@ type topicSink struct {
 }
 
 func (s *topicSink) properties() config.Declarations {
-	converters := s.converters.connectorProperties(writing)
+	converters := s.converters.connectorProperties()
 	converters.Finish = func(report *config.Report) {
-		s.settings.Key = s.converters.choose(keyPart, writing, s.scope, report).format()
-		s.settings.Value = s.converters.choose(valuePart, writing, s.scope, report).format()
-		s.settings.Header = s.converters.choose(headerPart, writing, s.scope, report).format()
+		s.settings.Key = s.converters.choose(keyPart, s.scope, report)
+		s.settings.Value = s.converters.choose(valuePart, s.scope, report)
+		s.settings.Header = s.converters.choose(headerPart, s.scope, report)
 	}
 	clients := s.overrides.overrideProperties()
 	clients.Finish = func(report *config.Report) {
@@ -80,6 +80,9 @@ func (s *topicSink) complete(name string) kafka.Settings {
 func (s *topicSink) open(r run, from feed) destination {
 	settings := s.complete(r.name)
 	settings.Planner, settings.Log, settings.TopicUsed = from.planner, r.Log, r.TopicUsed
+	if r.rerouted {
+		settings.TopicPrefix = ""
+	}
 	return topicDestination{kafka.New(settings), settings.Offsets, settings.Partition}
 }
 

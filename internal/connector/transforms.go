@@ -1,10 +1,13 @@
 package connector
 
 import (
+	"context"
+	"fmt"
 	"slices"
 
 	"github.com/rowtide/rowtide/internal/change"
 	"github.com/rowtide/rowtide/internal/config"
+	"github.com/rowtide/rowtide/internal/fault"
 	"github.com/rowtide/rowtide/internal/plan"
 	"github.com/rowtide/rowtide/internal/transform"
 	"github.com/rowtide/rowtide/internal/transform/debezium"
@@ -48,6 +51,27 @@ func (c *Connector) transformed(events plan.Planner) plan.Planner {
 		all = deletions{events: events, transforms: all, tombstones: source.events.Tombstones, mirror: sink.mirrors}.apply
 	}
 	return events.Then(all)
+}
+
+// checkTransforms finds a chain that fails on the inserts of every table, as one does that names a field that none has.
+// Failing on some is no problem yet, since those may never have a row.
+func (t *Task) checkTransforms(ctx context.Context) (fault.Problems, error) {
+	tables, err := t.feed.Tables(ctx)
+	if err != nil || len(tables) == 0 {
+		return nil, err
+	}
+	var failure error
+	for _, table := range tables {
+		shapes, _ := t.feed.planner(plan.Variant{Table: table, Op: change.Create}) // The first insert reports the error.
+		if len(shapes) == 0 {
+			return nil, nil
+		}
+		if failure = shapes[0].Failure(); failure == nil {
+			return nil, nil
+		}
+	}
+	return fault.Problems{{Property: "transforms", Message: fmt.Sprintf(
+		"transforms fail on every table; on %s, %v", tables[len(tables)-1], failure)}}, nil
 }
 
 // arrive gives a record what Kafka gave it, or would have.

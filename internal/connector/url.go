@@ -105,3 +105,8 @@ func accountName() string {
 	}
 	return account.Username
 }
+
+// isConnectorProperty tells a URL's parameter from those of a database's driver, which have no dots.
+func isConnectorProperty(name string) bool {
+	return strings.Contains(name, ".") || name == "transforms" || name == "predicates" || name == unwrapProperty
+}

@@ -51,15 +51,6 @@ func Compile(source string) (Pattern, error) {
 	return pattern, nil
 }
 
-// MustCompile is for a pattern in the program's own text.
-func MustCompile(source string) Pattern {
-	pattern, err := Compile(source)
-	if err != nil {
-		panic(err)
-	}
-	return pattern
-}
-
 func isLetter(character byte) bool {
 	return 'a' <= character && character <= 'z' || 'A' <= character && character <= 'Z'
 }

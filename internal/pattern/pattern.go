@@ -16,6 +16,9 @@ import (
 // matchTimeout bounds an expression that backtracks without end.
 const matchTimeout = time.Second
 
+// ErrTooSlow is in the chain of the error of a match that was given up.
+var ErrTooSlow = errors.New("takes too long")
+
 // List holds expressions that each match a whole name. The zero List matches nothing.
 type List struct{ expressions []expression }
 
@@ -108,7 +111,7 @@ func (l List) Match(name string) (bool, error) {
 }
 
 func (e expression) tooSlow(name string) error {
-	return fmt.Errorf("the regular expression %s takes too long to match %.300s; simplify it", e.source, name)
+	return fmt.Errorf("the regular expression %s %w to match %.300s; simplify it", e.source, ErrTooSlow, name)
 }
 
 // Filter is an include list and an exclude list. The zero Filter allows everything.

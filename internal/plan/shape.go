@@ -58,6 +58,18 @@ func Failing(cause error) Shape {
 	return Shape{Fork: &Fork{On: Null, Shapes: func(change.Value) ([]Shape, error) { return nil, cause }}}
 }
 
+// Failure returns the cause that a shape was given by Failing, or nil.
+func (s Shape) Failure() error {
+	if s.Fork == nil {
+		return nil
+	}
+	if _, fixed := s.Fork.On.(Const); !fixed {
+		return nil
+	}
+	_, err := s.Fork.Shapes(change.Value{})
+	return err
+}
+
 // Variant is all that is known about a change at planning time.
 type Variant struct {
 	Table *change.Table

@@ -1,9 +1,11 @@
 package transform
 
 import (
+	"errors"
 	"slices"
 
 	"github.com/rowtide/rowtide/internal/change"
+	"github.com/rowtide/rowtide/internal/pattern"
 	"github.com/rowtide/rowtide/internal/plan"
 )
 
@@ -63,6 +65,8 @@ func (l *link) applyIfWanted(shape plan.Shape) ([]plan.Shape, error) {
 func (l *link) settle(from plan.Shape, results []plan.Shape, err error) ([]plan.Shape, error) {
 	switch {
 	case err == nil:
+	case errors.Is(err, pattern.ErrTooSlow):
+		return nil, l.blame(err)
 	case from.Broadcast:
 		// Debezium sends no truncates unless it is asked to, so few chains expect a record with no key and no row.
 		return Unchanged(from)

@@ -119,7 +119,7 @@ func spellingOf(schema *plan.Schema) func([]byte, change.Value) []byte {
 	switch {
 	case isTemporal(schema):
 		unit := millisEach(schema)
-		return func(to []byte, value change.Value) []byte { return appendInstant(to, value.Number*unit) }
+		return func(to []byte, value change.Value) []byte { return javadate.AppendISO(to, value.Number*unit) }
 	case schema.Name == plan.DecimalName:
 		scale := scaleOf(schema)
 		return func(to []byte, value change.Value) []byte { return javanum.AppendDecimal(to, value.Bytes(), scale) }
@@ -135,17 +135,5 @@ func spellingOf(schema *plan.Schema) func([]byte, change.Value) []byte {
 		return func(to []byte, value change.Value) []byte { return base64.StdEncoding.AppendEncode(to, value.Bytes()) }
 	default:
 		return func(to []byte, value change.Value) []byte { return append(to, value.Bytes()...) }
-	}
-}
-
-// appendInstant picks its pattern as Connect does: by the value, whatever the schema.
-func appendInstant(to []byte, millis int64) []byte {
-	switch days, clock := javadate.Split(millis); {
-	case days == 0:
-		return isoTime.Append(to, millis)
-	case clock == 0:
-		return isoDate.Append(to, millis)
-	default:
-		return isoTimestamp.Append(to, millis)
 	}
 }

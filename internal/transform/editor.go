@@ -9,7 +9,6 @@ import (
 	"github.com/rowtide/rowtide/internal/change"
 	"github.com/rowtide/rowtide/internal/config"
 	"github.com/rowtide/rowtide/internal/plan"
-	"github.com/rowtide/rowtide/internal/plan/column"
 )
 
 // editor is what the transforms have in common that work on the fields of a key or a value.
@@ -84,15 +83,6 @@ func (e *editor) membersOf(parent plan.Node) []plan.Member {
 	}
 	return members
 }
-
-// isSchemaless goes by the form that a schema has if it was inferred from a topic's JSON.
-func isSchemaless(shape plan.Shape, part plan.Node) bool {
-	table := shape.Variant.Table
-	return table != nil && table.Topic != "" && part.Schema.Type == plan.Struct && part.Schema.Name == "" && part.Schema.Optional
-}
-
-// untyped is the null that a schemaless record gives for a field that it lacks.
-var untyped = plan.Node{Schema: &plan.Schema{Type: plan.String, Optional: true, Name: column.UnknownName}, Expr: plan.Null}
 
 func (s structure) index(name string) int {
 	return slices.IndexFunc(s.members, func(member plan.Member) bool { return member.Name == name })

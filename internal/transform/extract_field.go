@@ -7,7 +7,6 @@ import (
 
 	"github.com/rowtide/rowtide/internal/config"
 	"github.com/rowtide/rowtide/internal/plan"
-	"github.com/rowtide/rowtide/internal/plan/column"
 )
 
 type extractField struct {
@@ -64,15 +63,22 @@ func (x *extractField) Apply(shape plan.Shape) ([]plan.Shape, error) {
 	if err != nil {
 		return nil, err
 	}
-	var field plan.Node
-	for _, name := range x.path {
-		if field, err = parent.field(name); err != nil {
-			return nil, err
+	return x.follow(shape, parent, x.path)
+}
+
+func (x *extractField) follow(shape plan.Shape, parent structure, path []string) ([]plan.Shape, error) {
+	field, err := parent.field(path[0])
+	if err != nil {
+		return nil, err
+	}
+	return parent.givenObject(field, func(field plan.Node) ([]plan.Shape, error) {
+		switch {
+		case len(path) > 1:
+			return x.follow(shape, structure{field, x.membersOf(field), parent.schemaless}, path[1:])
+		case field.Schema.Name == plan.UnknownName:
+			return x.Part.With(shape, plan.Node{}), nil
+		default:
+			return x.Part.With(shape, field), nil
 		}
-		parent = structure{field, x.membersOf(field), parent.schemaless}
-	}
-	if field.Schema.Name == column.UnknownName {
-		field = plan.Node{}
-	}
-	return x.Part.With(shape, field), nil
+	})
 }

@@ -47,9 +47,9 @@ var temporalLiterals = map[int]struct {
 	format javadate.Pattern
 	schema plan.Schema
 }{
-	len("2026-08-01"):               {isoDate, dateSchema},
-	len("12:00:00.000Z"):            {isoTime, timeSchema},
-	len("2026-08-01T12:00:00.000Z"): {isoTimestamp, timestampSchema},
+	len("2026-08-01"):               {javadate.ISODate, dateSchema},
+	len("12:00:00.000Z"):            {javadate.ISOTime, timeSchema},
+	len("2026-08-01T12:00:00.000Z"): {javadate.ISOTimestamp, timestampSchema},
 }
 
 func parseTemporal(text string) (plan.Node, bool) {

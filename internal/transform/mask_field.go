@@ -2,6 +2,7 @@ package transform
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -32,32 +33,35 @@ func (m *maskField) Apply(shape plan.Shape) ([]plan.Shape, error) {
 				continue
 			}
 			field := whole.scalar(member.Node)
-			masked, err := m.mask(field)
-			if err != nil {
-				// As in Connect, it is the first value that fails, since a null needs no mask.
-				masked = m.refusing(field, fmt.Errorf("field %s %w", member.Name, err))
-			}
-			whole.members[i].Node = plan.Node{Schema: field.Schema, Expr: masked}
+			whole.members[i].Node = plan.Node{Schema: field.Schema, Expr: m.mask(member.Name, field, whole.isDocument(field))}
 		}
 		return m.Part.With(shape, plan.NewStruct(*whole.Schema, whole.members...)), nil
 	})
 }
 
-// refusing returns an expression of any type that is null where a field is, and fails elsewhere.
-func (m *maskField) refusing(field plan.Node, cause error) plan.Expr {
-	return plan.Case{On: field.IfPresent(m.failing(cause), plan.Null)}
-}
-
-func (m *maskField) mask(field plan.Node) (plan.Expr, error) {
+func (m *maskField) mask(name string, field plan.Node, isDocument bool) plan.Expr {
 	value, err := m.standIn(field.Schema)
-	if err != nil {
-		return nil, err
+	if isDocument && m.replacement != "" {
+		err = errors.New("is an object or an array, which cannot hold the replacement")
 	}
 	masked := field.IfPresent(plan.Const(value), plan.Null)
-	if field.Schema.Type >= plan.Array {
-		return plan.Each{Of: masked, Key: plan.Item{}, Value: plan.Null}, nil
+	switch {
+	case err != nil:
+		// As in Connect, it is the first value that fails, since a null needs no mask. A Case suits any type.
+		return plan.Case{On: field.IfPresent(m.failing(fmt.Errorf("field %s %w", name, err)), plan.Null)}
+	case isDocument:
+		return plan.Call{Of: field.Expr, Func: emptyDocument}
+	case field.Schema.Type >= plan.Array:
+		return plan.Each{Of: masked, Key: plan.Item{}, Value: plan.Null}
+	default:
+		return masked
 	}
-	return masked, nil
+}
+
+// emptyDocument keeps only the outer brackets.
+func emptyDocument(env *plan.Env, document change.Value) change.Value {
+	text := document.Bytes()
+	return env.Keep(append(env.Scratch, text[0], text[len(text)-1]))
 }
 
 // standIn returns what each value of a schema becomes. That of an array or a map is an empty list.

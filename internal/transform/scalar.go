@@ -3,7 +3,6 @@ package transform
 import (
 	"strconv"
 
-	"github.com/rowtide/rowtide/internal/change"
 	"github.com/rowtide/rowtide/internal/javadate"
 	"github.com/rowtide/rowtide/internal/javanum"
 	"github.com/rowtide/rowtide/internal/plan"
@@ -20,10 +19,6 @@ var (
 	dateSchema      = plan.Schema{Type: plan.Int32, Name: dateName, Version: 1}
 	timeSchema      = plan.Schema{Type: plan.Int32, Name: timeName, Version: 1}
 	timestampSchema = plan.Schema{Type: plan.Int64, Name: timestampName, Version: 1}
-
-	isoDate      = javadate.MustCompile("yyyy-MM-dd")
-	isoTime      = javadate.MustCompile("HH:mm:ss.SSS'Z'")
-	isoTimestamp = javadate.MustCompile("yyyy-MM-dd'T'HH:mm:ss.SSS'Z'")
 )
 
 var typeNames = [...]string{
@@ -60,26 +55,4 @@ func decimalToFloat(unscaled []byte, scale, bits int) float64 {
 	var space [48]byte
 	number, _ := strconv.ParseFloat(string(javanum.AppendDecimal(space[:0], unscaled, scale)), bits) // Too large is infinite.
 	return number
-}
-
-// isFraction reports whether a field of a schemaless record is a number that is not whole. It is held exactly, as a
-// struct of a scale and an unscaled value, where Connect would have a double.
-func (s structure) isFraction(field plan.Node) bool {
-	return s.schemaless && field.Schema.Name == "io.debezium.data.VariableScaleDecimal"
-}
-
-// scalar returns a field with the type that Connect would see.
-func (s structure) scalar(field plan.Node) plan.Node {
-	if !s.isFraction(field) {
-		return field
-	}
-	parts := field.Members()
-	double := plan.Combine{Of: []plan.Expr{parts[0].Expr, parts[1].Expr}, Func: func(_ *plan.Env, of []change.Value) change.Value {
-		scale, unscaled := of[0], of[1]
-		if unscaled.State != change.Present {
-			return unscaled
-		}
-		return change.Float(decimalToFloat(unscaled.Bytes(), int(scale.Number), 64))
-	}}
-	return plan.Node{Schema: plan.Optional(plan.Float64), Expr: double}
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/rowtide/rowtide/internal/change"
 	"github.com/rowtide/rowtide/internal/config"
 	"github.com/rowtide/rowtide/internal/fault"
+	"github.com/rowtide/rowtide/internal/pattern"
 	"github.com/rowtide/rowtide/internal/plan"
 )
 
@@ -68,7 +69,11 @@ func (u Use) blame(err error) error {
 	if Failed(err) {
 		return err
 	}
-	return blamed{fault.BadRecord.Errorf("%s: %w", u.Label, err)}
+	class := fault.BadRecord
+	if errors.Is(err, pattern.ErrTooSlow) {
+		class = fault.Operator // It says nothing about the record, and skipping would cost as long for each.
+	}
+	return blamed{class.Errorf("%s: %w", u.Label, err)}
 }
 
 // Part is a record's key or its value.

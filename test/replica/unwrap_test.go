@@ -30,7 +30,7 @@ func withProperties(t *testing.T, address string, properties servers.Properties)
 	for name, value := range properties {
 		query.Set(name, value)
 	}
-	parsed.RawQuery = query.Encode()
+	parsed.RawQuery = strings.ReplaceAll(query.Encode(), "+", "%20") // As in libpq, a + is no space.
 	return parsed.String()
 }
 

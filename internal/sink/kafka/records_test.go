@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
@@ -224,4 +225,22 @@ func TestRecordsWithNoKeySpreadInRuns(t *testing.T) {
 	if first, later := number(records[0]), number(records[10]); later != first+10 {
 		t.Errorf("record %d is followed by %d: neighbours were scattered", first, later)
 	}
+}
+
+func TestShapeMayChooseThePartitionAndTheTimestamp(t *testing.T) {
+	f := newFixture(t, cluster(t))
+	f.createTopic(3, nil)
+	millis := time.Now().Add(-time.Minute).UnixMilli()
+	f.shape.Partition, f.shape.Timestamp = plan.Const(change.Int(2)), plan.Const(change.Int(millis))
+	rows := numbered(10, "x")
+	f.commit(f.open(f.sink(), ""), `{}`, rows...)
+	f.expect(f.topic, rows...)
+	for _, record := range f.records(f.topic) {
+		if record.Partition != 2 || record.Timestamp.UnixMilli() != millis {
+			t.Errorf("a record is in partition %d at %v", record.Partition, record.Timestamp)
+		}
+	}
+
+	f.shape.Partition = plan.Const(change.Int(3))
+	expectFault(t, f.try(f.open(f.sink(), `{}`), `{"n":1}`, "a=b"), fault.Operator, "partition 3", "has only 3")
 }
