@@ -52,7 +52,14 @@ func (w *writer) openCatalog(ctx context.Context, committed change.Checkpoint) (
 	}
 	w.catalog, w.layouts = w.settings.catalog(conn), map[string]*layout{}
 	w.catalog.Checkpoint = committed
-	return w.catalog.Open(ctx)
+	if err := w.catalog.Open(ctx); err != nil {
+		return err
+	}
+	// A topic that is read again from its start sends no copy, so its rows would be added to those from last time.
+	if committed == nil && w.settings.Mirrors() && !w.settings.Direct {
+		return w.catalog.Disown(ctx)
+	}
+	return nil
 }
 
 // prepare makes a write's table ready. Its errors are never bad records, since the transaction may not have survived.

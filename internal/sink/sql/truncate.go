@@ -45,7 +45,8 @@ func (w *writer) finishTruncates() error {
 	}
 	var deletes []string
 	for _, target := range targets {
-		if w.conn.Dialect() != schema.PostgreSQL || len(target.References)+len(target.ReferencedBy) > 0 {
+		// To a reader with an older snapshot, TRUNCATE shows an empty table beside others that are as they were.
+		if w.conn.Dialect() != schema.PostgreSQL || w.settings.Direct || len(target.References)+len(target.ReferencedBy) > 0 {
 			deletes = append(deletes, "DELETE FROM "+target.Name)
 		} else if err := w.conn.Exec(w.ctx, "TRUNCATE "+target.Name); err != nil {
 			return concerning("truncate", targets, err)

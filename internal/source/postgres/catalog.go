@@ -12,7 +12,7 @@ import (
 
 // table is what the catalog says today about an ordinary or a partitioned table.
 type table struct {
-	OID          uint32
+	OID, File    uint32
 	Schema, Name string
 	SQL          string // The qualified name, quoted as SQL needs.
 	Partitioned  bool
@@ -86,7 +86,7 @@ func (s *session) listTables(ctx context.Context, conn *pgx.Conn) ([]*table, err
 	generated := s.server.since(sinceGeneratedColumns, "attgenerated <> ''", "false")
 	virtual := s.server.since(sincePublishGenerated, "attgenerated = 'v'", "false")
 	rows, _ := conn.Query(ctx, `
-		SELECT c.oid, nspname, c.relname, format('%I.%I', nspname, c.relname), c.relkind = 'p', c.relhassubclass,
+		SELECT c.oid, c.relfilenode, nspname, c.relname, format('%I.%I', nspname, c.relname), c.relkind = 'p', c.relhassubclass,
 		       c.relpersistence = 'p',
 		       coalesce((SELECT inhparent FROM pg_inherits WHERE inhrelid = c.oid AND c.relispartition), 0),
 		       EXISTS (SELECT FROM pg_inherits i, pg_type t WHERE inhrelid = c.oid AND t.oid = c.reltype AND i.xmin = t.xmin),

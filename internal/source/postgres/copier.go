@@ -72,7 +72,7 @@ func (c *copier) prepare(ctx context.Context, exported string) error {
 		return err
 	}
 
-	if c.versions, err = c.readVersions(ctx, due); err != nil {
+	if c.versions, _, err = c.readVersions(ctx, found, due); err != nil {
 		return err
 	}
 
@@ -200,7 +200,7 @@ func (c *copier) run(ctx context.Context) error {
 		return err
 	}
 	c.log.Info("snapshot read")
-	c.at, c.known, c.stale = done, known, nil
+	c.at, c.known, c.stale, c.withheld = done, known, nil, nil
 	if c.settings.Replica {
 		c.snapshotBegun.Store(true)
 	}

@@ -42,7 +42,7 @@ func (d *decoder) describe(ctx context.Context) error {
 
 	// Under the full identity only the catalog knows the key, and it may know a later one, or none.
 	current.shape = latest.asOf(message)
-	keyLost := current.shape.key == nil && string(message.Identity) == identityFull && (latest.columns == nil || latest.key != nil)
+	keyLost := current.shape.key == nil && string(message.Identity) == identityFull && (latest.columns == nil || len(latest.key) > 0)
 	if keyLost && previous != nil && previous.relation != nil {
 		current.shape = previous.shape.asOf(message)
 	} else if keyLost {

@@ -19,6 +19,8 @@ type drift struct {
 	current versions
 	// stale tables have to be copied, and altered ones only described to a replica.
 	stale, altered []*table
+	// withheld tables are stale ones whose changes are left to the copy.
+	withheld []*table
 	// joined tables are new to the position, and may hold rows that the stream does not show.
 	joined []*table
 }
@@ -28,7 +30,8 @@ func (s *session) findDrift(ctx context.Context) (found drift, err error) {
 		return found, err
 	}
 	tables := found.survey.delivered()
-	if found.current, err = s.readVersions(ctx, tables); err != nil {
+	var outlines map[uint32]outline
+	if found.current, outlines, err = s.readVersions(ctx, found.survey, tables); err != nil {
 		return found, err
 	}
 	newest := slices.Max(slices.AppendSeq([]uint32{0}, maps.Keys(s.known)))
@@ -38,7 +41,10 @@ func (s *session) findDrift(ctx context.Context) (found drift, err error) {
 			return found, err
 		}
 		old, known := s.known[table.OID]
-		current, named := found.current[table.OID], found.survey.namedLate(table)
+		named, needs := found.survey.namedLate(table), confused
+		if known && s.settings.Replica {
+			needs = outlines[table.OID].since(old.digest)
+		}
 		if !known && (named || table.OID < newest) {
 			found.joined = append(found.joined, table)
 		}
@@ -48,9 +54,13 @@ func (s *session) findDrift(ctx context.Context) (found drift, err error) {
 			if copied && !known && named && s.settings.Publication.managed() {
 				found.stale = append(found.stale, table)
 			}
-		case copied && (!known || current.rewrittenSince(old)):
+		case copied && needs >= rewritten:
 			found.stale = append(found.stale, table)
-		case !known || current.structure != old.structure:
+			// Only a replica that keeps the rows which a copy lacks needs their deletes.
+			if needs == confused && (!known || s.settings.Mirror) {
+				found.withheld = append(found.withheld, table)
+			}
+		case needs != unaltered:
 			found.altered = append(found.altered, table)
 		}
 	}
@@ -86,7 +96,7 @@ func (s *session) findUnpublished(found survey) string {
 // track brings the position's tables in line with a survey from before the publication is changed: it forgets those
 // that are no longer delivered. A position that lists none, such as Debezium's, is taken to have all that are.
 func (s *session) track(ctx context.Context, before survey) error {
-	current, err := s.readVersions(ctx, before.delivered())
+	current, _, err := s.readVersions(ctx, before, before.delivered())
 	if err != nil || before.publication == nil || !s.at.stored() {
 		return err
 	}
@@ -110,7 +120,7 @@ func (s *session) scheduleCopies(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	s.stale = oidsOf(found.stale)
+	s.stale, s.withheld = oidsOf(found.stale), oidsOf(found.withheld)
 	if s.at.publication != 0 && !s.at.snapshotDue {
 		s.noteJoined(found)
 	}

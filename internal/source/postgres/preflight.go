@@ -101,7 +101,7 @@ func (s *session) review(ctx context.Context, slot *slot, established bool) (*re
 		}
 	}
 	if !slices.ContainsFunc(found.tables, func(t *table) bool { return t.captured }) {
-		r.warn("no table of database %s matches the include and exclude lists yet", s.server.Database)
+		r.warn("no table of database %s matches the include and exclude lists yet; they name tables as schema.table", s.server.Database)
 	}
 	// An established connector reads a table only when it joins, which reviewPublication has checked.
 	if !established || s.at.snapshotDue {

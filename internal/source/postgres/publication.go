@@ -120,6 +120,14 @@ func (s survey) namedLate(t *table) bool {
 	return false
 }
 
+func (s survey) sendsColumn(t *table, name string) bool {
+	if s.publication == nil {
+		return true
+	}
+	published := s.publication.sends[t.OID].columns
+	return published == nil || slices.Contains(published, name)
+}
+
 // sends reports whether the publication sends a table's changes under that table's name.
 func (s survey) sends(t *table) bool {
 	if s.publication == nil {

@@ -102,9 +102,8 @@ func (s *session) publishedPart(found survey, t *table, whole structure) structu
 	if found.publication == nil {
 		return whole
 	}
-	published := found.publication.sends[t.OID].columns
 	whole.columns = slices.DeleteFunc(whole.columns, func(column attribute) bool {
-		return column.Generated && s.server.Version < sincePublishGenerated || published != nil && !slices.Contains(published, column.Name)
+		return column.Generated && s.server.Version < sincePublishGenerated || !found.sendsColumn(t, column.Name)
 	})
 	return whole
 }

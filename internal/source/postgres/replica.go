@@ -33,7 +33,7 @@ func (s *session) settle(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if again, err := s.readVersions(ctx, found.survey.delivered()); err != nil || !maps.Equal(again, found.current) {
+	if again, _, err := s.readVersions(ctx, found.survey, found.survey.delivered()); err != nil || !maps.Equal(again, found.current) {
 		return cmp.Or(err, errTablesChanged)
 	}
 	if err := s.streamTo(ctx, end); err != nil {
@@ -86,24 +86,16 @@ func (s *Source) Tables(ctx context.Context) (tables []*change.Table, err error)
 }
 
 // followsRows reports whether a replica should be sent the rows of a table that the stream has described. It ends
-// the session if the table has to be copied first.
+// the session if the table turns out to need a copy.
 func (d *decoder) followsRows(ctx context.Context, oid uint32) (bool, error) {
-	if !d.settings.Replica {
-		return true, nil
+	if !d.settings.Replica || slices.Contains(d.stale, oid) {
+		return !slices.Contains(d.withheld, oid), nil
 	}
-	old, known := d.known[oid]
-	if slices.Contains(d.stale, oid) {
-		// The copy will hold these rows. Only a replica that keeps rows which the copy lacks needs their deletes.
-		return known && !d.settings.Mirror, nil
-	}
-	if known && d.until != 0 {
-		return true, nil
-	}
-	if known {
-		current, err := d.readVersions(ctx, []*table{{OID: oid}})
-		if err != nil || !current[oid].rewrittenSince(old) {
-			return true, err
-		}
+	// A stream describes every table once, so the whole catalog is surveyed only for one that is new or has been altered.
+	var catalog string
+	err := d.conn.QueryRow(ctx, "SELECT coalesce((SELECT "+catalogRows+" FROM pg_class c WHERE oid = $1), '')", oid).Scan(&catalog)
+	if old, known := decodeOutline(d.known[oid].digest); err != nil || known && old.Catalog == digestOf(catalog) {
+		return true, err
 	}
 	found, err := d.findDrift(ctx)
 	if err == nil && slices.Contains(oidsOf(found.stale), oid) {

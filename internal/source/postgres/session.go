@@ -29,6 +29,8 @@ type session struct {
 	// known is the position's tables, decoded, and stale holds the OIDs of those that are due for a copy.
 	known versions
 	stale []uint32
+	// withheld holds the stale tables whose changes are not wanted until then.
+	withheld []uint32
 }
 
 func (s *Source) connect(ctx context.Context) (*session, error) {

@@ -72,13 +72,19 @@ func (s *session) readStructures(ctx context.Context, tables ...uint32) (map[uin
 	// INCLUDE clause too, which would put a delete under another key if the index is the replica identity.
 	var found structure
 	keyLength := s.server.since(sinceTruncate, "indnkeyatts", "indnatts")
+	// A mirror's key has to tell every row from every other, at every moment.
+	exact := "true"
+	if s.settings.Mirror {
+		exact = `indpred IS NULL AND indimmediate AND NOT EXISTS (
+			SELECT FROM pg_attribute WHERE attrelid = c.oid AND attnum = ANY (indkey) AND NOT attnotnull AND NOT indisprimary)`
+	}
 	dense := "NOT EXISTS (SELECT FROM pg_attribute WHERE attrelid = c.oid AND (attisdropped OR " + generated + "))" +
 		s.server.since(sinceRowFilters, " AND NOT EXISTS (SELECT FROM pg_publication_rel WHERE prrelid = c.oid AND prattrs IS NOT NULL)", "")
 	rows, _ = s.conn.Query(ctx, `
 		SELECT oid, relkind = 'p', `+dense+`, ARRAY(
 		    SELECT attname::text
 		    FROM (SELECT i.* FROM pg_index i JOIN pg_class ON oid = indexrelid
-		          WHERE indrelid = c.oid AND indisunique AND indisvalid AND indexprs IS NULL
+		          WHERE indrelid = c.oid AND indisunique AND indisvalid AND indexprs IS NULL AND (indisreplident OR `+exact+`)
 		          ORDER BY indisprimary DESC, indisreplident DESC, relname LIMIT 1) best,
 		         unnest(indkey::int2[]) WITH ORDINALITY part (number, place)
 		    JOIN pg_attribute ON attrelid = c.oid AND attnum = number

@@ -8,6 +8,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/jackc/pgx/v5"
+
 	"github.com/rowtide/rowtide/internal/fault"
 )
 
@@ -77,21 +79,12 @@ func (w *watcher) look(ctx context.Context) error {
 		return fault.Transient.Errorf("the server has dropped the connection that reads slot %s", w.settings.Slot.Name)
 	}
 
-	// Any DDL that matters here writes a new version of one of these rows.
-	var (
-		fingerprint string
-		writing     []int64
-	)
-	err = w.conn.QueryRow(ctx, `
-		SELECT concat_ws(' ',
-		    (SELECT sum(xmin::text::bigint) FROM pg_class WHERE relkind IN ('r', 'p', 'i') AND relpersistence <> 't'),
-		    (SELECT sum(xmin::text::bigint) FROM pg_namespace WHERE nspname !~ '^pg_'),
-		    (SELECT sum(xmin::text::bigint) FROM pg_attribute WHERE $1 AND attrelid >= 16384 AND attnum > 0),
-		    (SELECT sum(xmin::text::bigint) FROM pg_publication),
-		    (SELECT sum(xmin::text::bigint) FROM pg_publication_rel),
-		    `+w.server.since(sinceRowFilters, "(SELECT sum(xmin::text::bigint) FROM pg_publication_namespace)", "0")+`),
-		    ARRAY(SELECT backend_xid::text::bigint FROM pg_stat_activity WHERE backend_xid IS NOT NULL)`,
-		w.settings.Replica).Scan(&fingerprint, &writing)
+	fingerprint, err := w.catalogFingerprint(ctx)
+	if err != nil {
+		return err
+	}
+	rows, _ := w.conn.Query(ctx, "SELECT backend_xid::text::bigint FROM pg_stat_activity WHERE backend_xid IS NOT NULL")
+	writing, err := pgx.CollectRows(rows, pgx.RowTo[int64])
 	quiet := !slices.ContainsFunc(writing, func(xid int64) bool { return slices.Contains(w.writing, xid) })
 	w.writing = writing
 	if err != nil || fingerprint == w.fingerprint {
@@ -136,4 +129,19 @@ func (w *watcher) examine(ctx context.Context, slot *slot, quiet bool) (settled 
 	}
 	// What mends an omission may be a grant to the role or a free slot, which the fingerprint does not see.
 	return len(review.omissions) == 0, nil
+}
+
+// catalogFingerprint changes with any DDL that matters here, which writes a new version of one of these rows.
+func (w *watcher) catalogFingerprint(ctx context.Context) (fingerprint string, err error) {
+	err = w.conn.QueryRow(ctx, `
+		SELECT concat_ws(' ',
+		    (SELECT sum(xmin::text::bigint) FROM pg_class WHERE relkind IN ('r', 'p', 'i') AND relpersistence <> 't'),
+		    (SELECT sum(xmin::text::bigint) FROM pg_namespace WHERE nspname !~ '^pg_'),
+		    (SELECT sum(xmin::text::bigint) FROM pg_attribute WHERE $1 AND attrelid >= 16384 AND attnum > 0),
+		    (SELECT sum(xmin::text::bigint) FROM pg_enum WHERE $1),
+		    (SELECT sum(xmin::text::bigint) FROM pg_publication),
+		    (SELECT sum(xmin::text::bigint) FROM pg_publication_rel),
+		    `+w.server.since(sinceRowFilters, "(SELECT sum(xmin::text::bigint) FROM pg_publication_namespace)", "0")+`)`,
+		w.settings.Replica).Scan(&fingerprint)
+	return fingerprint, err
 }

@@ -105,6 +105,11 @@ func (c *Catalog) Open(ctx context.Context) error {
 	return nil
 }
 
+// Disown forgets which tables the pipeline created, so that a mirror overwrites none that has rows.
+func (c *Catalog) Disown(ctx context.Context) error {
+	return c.Conn.Exec(ctx, c.Dialect.bind("DELETE FROM "+registryTable+" WHERE pipeline = ?"), c.Pipeline)
+}
+
 // bind turns the question marks of a statement into the dialect's marks for arguments.
 func (d Dialect) bind(statement string) string {
 	for number := 1; d == PostgreSQL && strings.Contains(statement, "?"); number++ {
