@@ -51,6 +51,9 @@ func TestUnwrappedRowsKeepAMirrorEqual(t *testing.T) {
 			mirror.source = withProperties(t, mirror.source, properties)
 			r.editNotes()
 			r.follow("TRUNCATE notes; INSERT INTO notes VALUES (5)")
+			if log := mirror.command.Log(); strings.Contains(log, "level=WARN") {
+				t.Errorf("a property may have been passed over:\n%s", log)
+			}
 		})
 	}
 }
