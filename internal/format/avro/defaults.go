@@ -46,6 +46,10 @@ func fieldDefault(connect *plan.Schema) string {
 
 // appendDefault turns a default's JSON into the binary encoding.
 func appendDefault(buffer []byte, s *schema, text string) ([]byte, error) {
+	// Each item of a default can call for the defaults of all of its fields.
+	if len(buffer) > format.MostGrowth(0) {
+		return nil, format.ErrGrowth
+	}
 	if (text == "null") != (s.kind == nullKind) && s.kind != unionKind {
 		return nil, fmt.Errorf("%.40s is no %s", text, s.kind)
 	}
