@@ -192,15 +192,16 @@ func withOptions(group config.Group, prefix string, options config.Group) config
 
 // Reference describes the options of some transforms, and of the predicates, in Markdown.
 func Reference(transforms Registry[Transformer]) string {
-	page := "\n## Transforms\n\nEach option follows `transforms.<name>.`, and any transform takes `predicate` and `negate`.\n"
+	var page strings.Builder
+	page.WriteString("\n## Transforms\n\nEach option follows `transforms.<name>.`, and any transform takes `predicate` and `negate`.\n")
 	for _, class := range transforms {
-		page += class.reference(class.New(Use{}).Properties())
+		page.WriteString(class.reference(class.New(Use{}).Properties()))
 	}
-	page += "\n## Predicates\n\nEach option follows `predicates.<name>.`.\n"
+	page.WriteString("\n## Predicates\n\nEach option follows `predicates.<name>.`.\n")
 	for _, class := range Predicates {
-		page += class.reference(class.New(Use{}).Properties())
+		page.WriteString(class.reference(class.New(Use{}).Properties()))
 	}
-	return page
+	return page.String()
 }
 
 func (c Class[T]) reference(options config.Group) string {

@@ -6,8 +6,11 @@ import (
 	"context"
 	"fmt"
 	"net/http"
+	"strconv"
 	"strings"
 	"testing"
+
+	"github.com/twmb/franz-go/pkg/kadm"
 
 	"github.com/rowtide/rowtide/test/servers"
 )
@@ -121,4 +124,29 @@ func TestSinkConnectorPostsWhatItCannotTransform(t *testing.T) {
 		description += " " + string(header.Value)
 	}
 	wantMentions(t, description, `"old"`, "TRANSFORMATION", "transform cast")
+}
+
+func TestSinkFlattensDocumentsThatHaveNoSchemas(t *testing.T) {
+	t.Parallel()
+	r, relay := newRelayed(t, postgres)
+	relay.sink = relay.sink.With(servers.Properties{
+		"key.converter": servers.JSONConverter, "key.converter.schemas.enable": "false",
+		"value.converter": servers.JSONConverter, "value.converter.schemas.enable": "false",
+		"collection.name.format": "${topic}", "transforms": "flat,place,route",
+		"transforms.flat.type": "Flatten$Value", "transforms.flat.delimiter": "_",
+		"transforms.place.type": "InsertField$Value", "transforms.place.offset.field": "place", "transforms.place.timestamp.field": "sent",
+		"transforms.route.type": "TimestampRouter", "transforms.route.topic.format": "visits_${timestamp}", "transforms.route.timestamp.format": "G",
+	})
+	r.exec("CREATE TABLE unused (id int PRIMARY KEY)")
+	client, err := relay.Kafka.Client()
+	servers.Must(t, err)
+	defer client.Close()
+	_, err = kadm.NewClient(client).CreateTopic(t.Context(), 1, 1, nil, relay.Topic("visits"))
+	servers.Must(t, err)
+	r.start()
+	relay.produce("visits", `{"id":1}`, `{"id":1,"at":{"city":"Oslo","floor":2}}`)
+	last := relay.produce("visits", `{"id":2}`, `{"id":2,"at":{"city":null,"floor":5000000000}}`)
+	r.awaitAbove(`SELECT count(*) FROM "visits_AD"`, 1)
+	r.target.want(t, `SELECT string_agg(concat_ws(' ', at_city, at_floor, place), ', ' ORDER BY id) FROM "visits_AD"`, "Oslo 2 0, 5000000000 1")
+	r.target.want(t, `SELECT sent FROM "visits_AD" WHERE id = 2`, strconv.FormatInt(last.Timestamp.UnixMilli(), 10))
 }

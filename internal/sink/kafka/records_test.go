@@ -3,6 +3,7 @@ package kafka_test
 import (
 	"crypto/rand"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"testing"
@@ -168,9 +169,7 @@ func TestRecordTooLargeStopsWithThePositionHeld(t *testing.T) {
 	for name, test := range cases {
 		t.Run(name, func(t *testing.T) {
 			f := newFixture(t, cluster(t))
-			for property, value := range test.client {
-				f.Client[property] = value
-			}
+			maps.Copy(f.Client, test.client)
 			f.createTopic(1, map[string]string{"max.message.bytes": "100000"})
 			s := f.sink()
 			writer := f.open(s, "")
