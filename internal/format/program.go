@@ -100,8 +100,8 @@ func join(steps []step, suffix []byte) Encoder {
 			}
 			if step.eval != nil {
 				if value := step.eval(env); value.State == change.Present {
-					for _, mark := range step.mark {
-						buffer = append(buffer, mark)
+					if len(step.mark) > 0 {
+						buffer = append(buffer, step.mark...)
 					}
 					buffer = step.spell(buffer, value)
 					continue

@@ -83,3 +83,18 @@ func TestBothConnectorsOutlastARegistryOutage(t *testing.T) {
 		return nil
 	})
 }
+
+func TestTruncateOnACompactedTopicLeavesTheKeysSubjectAlone(t *testing.T) {
+	t.Parallel()
+	r, relay := newRelayed(t, postgres)
+	registry := relay.useAvro()
+	relay.Config = relay.Config.With(servers.Properties{
+		"topic.creation.default.cleanup.policy": "compact",
+		"topic.creation.default.partitions":     "2", "topic.creation.default.replication.factor": "1",
+	})
+	r.begin(`CREATE TABLE things (id int PRIMARY KEY); INSERT INTO things VALUES (1)`)
+	r.follow(`TRUNCATE things; INSERT INTO things VALUES (2)`)
+	if _, added := registry.GetSchema(relay.Topic("things")+"-key", 2); added || !registry.SubjectExists("_rowtide.truncate-key") {
+		t.Error("the truncate's key is not under a subject of its own")
+	}
+}
