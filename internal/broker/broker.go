@@ -96,8 +96,8 @@ func (r *reader) seeds() []string {
 
 func backoff(failures int) time.Duration {
 	const longest = 500 * time.Millisecond
-	step := time.Duration(min(failures, 100))
-	return min(step*step*time.Millisecond, longest)
+	step := min(failures, 100)
+	return min(time.Duration(step*step)*time.Millisecond, longest)
 }
 
 // Retry repeats an attempt for as long as it fails in a way that passes, but for no longer than Patience. The error

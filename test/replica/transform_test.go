@@ -79,7 +79,7 @@ func TestCheckFindsTransformsThatCannotWork(t *testing.T) {
 	t.Parallel()
 	for cause, changes := range map[string]servers.Properties{
 		"drop the deletes of table public.people": {"transforms.unwrap.delete.tombstone.handling.mode": "drop"},
-		"there is no field nmae":                  {"transforms": "unwrap,key", "transforms.key.type": "ValueToKey", "transforms.key.fields": "nmae"},
+		"there is no field nickname":                  {"transforms": "unwrap,key", "transforms.key.type": "ValueToKey", "transforms.key.fields": "nickname"},
 	} {
 		r, mirror := newMirrored(t, postgres)
 		mirror.source = withProperties(t, mirror.source, tidying.With(changes))
