@@ -52,7 +52,14 @@ func (d deletions) delete(event plan.Shape) ([]plan.Shape, error) {
 		err = fault.Operator.Errorf("the transforms drop the deletes of table %s, so its mirror would keep deleted rows; "+
 			"let delete events or tombstones through, or use the JDBC sink connector", event.Variant.Table)
 	}
-	return append(shapes, more...), err
+	shapes = append(shapes, more...)
+	for _, shape := range shapes {
+		// As a bad record, it could be skipped, and its row would stay for good.
+		if failure := shape.Failure(); err == nil && d.mirror && failure != nil && d.keepsRows(event.Variant.Table) {
+			err = fault.Operator.Errorf("the transforms fail on the deletes of table %s: %s", event.Variant.Table, failure.Error())
+		}
+	}
+	return shapes, err
 }
 
 // foresee plans a table's deletes before it has any.
@@ -63,7 +70,7 @@ func (d deletions) foresee(table *change.Table) error {
 
 func (d deletions) keepsRows(table *change.Table) bool {
 	shapes, _ := d.events.Then(d.transforms)(plan.Variant{Table: table, Op: change.Create}) // An insert reports the error.
-	return len(shapes) > 0
+	return len(shapes) > 0 && shapes[0].Failure() == nil
 }
 
 func isDelete(shape plan.Shape) bool {

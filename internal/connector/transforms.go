@@ -29,9 +29,9 @@ func (c *Connector) transformProperties(of Type, values config.Values) config.De
 		chain = &c.sinkTransforms
 	}
 	if _, fromKafka := c.source.(*topicSource); fromKafka {
-		return append(chain.PropertiesAfterKafka(transformClasses, values), c.unwrapProperties())
+		return append(chain.PropertiesAfterKafka(transformClasses, values), c.unwrapProperties(values))
 	}
-	return append(chain.Properties(transformClasses, values), c.unwrapProperties())
+	return append(chain.Properties(transformClasses, values), c.unwrapProperties(values))
 }
 
 func (c *Connector) hasTransforms() bool { return len(c.transforms)+len(c.sinkTransforms) > 0 }

@@ -1,6 +1,7 @@
 package connector
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/rowtide/rowtide/internal/change"
@@ -37,5 +38,12 @@ func TestTombstoneStandsInForADeleteThatTransformsDrop(t *testing.T) {
 	shapes := shapesOf(t, pair, change.Delete)
 	if len(shapes) != 1 || shapes[0].Value.Schema != nil || shapes[0].Key.Schema == nil || shapes[0].Follows.Schema != nil {
 		t.Errorf("got %+v", shapes)
+	}
+}
+
+func TestUnwrappingTwiceIsRefused(t *testing.T) {
+	connector, report := urls(shopURL+"?unwrapCdc=true&transforms=u&transforms.u.type=ExtractNewRecordState", "").Parse()
+	if connector != nil || !strings.Contains(report.Problems.Err().Error(), "remove one of the two") {
+		t.Errorf("got %v", report.Problems)
 	}
 }

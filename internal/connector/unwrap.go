@@ -1,6 +1,8 @@
 package connector
 
 import (
+	"regexp"
+
 	"github.com/rowtide/rowtide/internal/config"
 	"github.com/rowtide/rowtide/internal/plan"
 	"github.com/rowtide/rowtide/internal/transform"
@@ -9,11 +11,21 @@ import (
 
 const unwrapProperty = "unwrapCdc"
 
-func (c *Connector) unwrapProperties() config.Group {
+var takesRowOutOfEvent = regexp.MustCompile(`\b(ExtractNewRecordState|UnwrapFromEnvelope|EventRouter)\s*$`)
+
+func (c *Connector) unwrapProperties(values config.Values) config.Group {
 	return config.Group{Title: "Transforms", Properties: []config.Property{{
 		Name: unwrapProperty, Default: "false", Value: config.Bool.Then(func(unwraps bool) { c.Unwraps = c.Unwraps || unwraps }),
 		Help: "[Replaces each event by its row](debezium-transforms.md#unwrapcdc), before any transform. A delete stays a delete.",
-	}}}
+	}}, Finish: func(report *config.Report) {
+		for _, alias := range config.Split(values["transforms"], ",") {
+			class := values["transforms."+alias+".type"]
+			if c.Unwraps && takesRowOutOfEvent.MatchString(class) {
+				report.Reject(unwrapProperty, "%s leaves transform %s no event to work on, so deletes or routes would be lost; "+
+					"remove one of the two", unwrapProperty, alias)
+			}
+		}
+	}}
 }
 
 // unwrapping returns what unwrapCdc puts before the transforms.

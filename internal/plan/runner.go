@@ -10,13 +10,13 @@ import (
 	"github.com/rowtide/rowtide/internal/fault"
 )
 
-// cacheLimit bounds each cache of compiled shapes. A full cache starts again, which also lets go of old versions
-// of tables.
-const cacheLimit = 1 << 15
+// cacheBudget bounds what a runner keeps compiled, counted in bytes of the values that forks remember. A document's
+// outline compiles to many times its own size, and documents whose names are data each have their own. A full cache
+// starts again, which also lets go of old versions of tables.
+const cacheBudget = 1 << 20
 
-// forkBytesLimit bounds the values that one fork remembers. A document's outline compiles to many times its own size,
-// and documents whose names are data each have their own.
-const forkBytesLimit = 1 << 20
+// entryCost is what each variant and each branch of a fork counts for, beside its value.
+const entryCost = 16
 
 // Step handles one record of the change that env is focused on. It must not deliver the record if env.Err is set
 // after it has evaluated its expressions, and returns that error instead.
@@ -28,6 +28,7 @@ type Runner struct {
 	planner  Planner
 	compile  func(Shape) (Step, error)
 	variants map[Variant]Step
+	cached   int
 	env      Env
 
 	// Neighbouring changes are mostly alike, which saves the map lookup.
@@ -62,6 +63,10 @@ func variantOf(batch *change.Batch, c *change.Change) Variant {
 }
 
 func (r *Runner) stepFor(variant Variant) (Step, error) {
+	if r.cached > cacheBudget {
+		clear(r.variants)
+		r.cached, r.latestStep = 0, nil
+	}
 	if r.latestStep != nil && variant == r.latest {
 		return r.latestStep, nil
 	}
@@ -71,7 +76,7 @@ func (r *Runner) stepFor(variant Variant) (Step, error) {
 		if step, err = r.compileVariant(variant); err != nil {
 			return nil, err
 		}
-		remember(r.variants, variant, step)
+		r.variants[variant], r.cached = step, r.cached+entryCost
 	}
 	r.latest, r.latestStep = variant, step
 	return step, nil
@@ -112,7 +117,7 @@ func (r *Runner) compileAll(shapes []Shape) (Step, error) {
 }
 
 func (r *Runner) compileFork(fork *Fork, skip Skip) Step {
-	on, branches, remembered := Compile(fork.On), map[string]Step{}, 0
+	on, branches := Compile(fork.On), map[string]Step{}
 	return func(env *Env) error {
 		value := on(env)
 		if err := env.Err(); err != nil {
@@ -125,11 +130,7 @@ func (r *Runner) compileFork(fork *Fork, skip Skip) Step {
 			if step, err = r.compileBranch(fork, value, skip); err != nil {
 				return err
 			}
-			if remembered += len(key); remembered > forkBytesLimit {
-				clear(branches)
-				remembered = len(key)
-			}
-			remember(branches, string(key), step)
+			branches[string(key)], r.cached = step, r.cached+entryCost+len(key)
 		}
 		return step(env)
 	}
@@ -163,11 +164,4 @@ func (s Skip) around(step Step) Step {
 		}
 		return s(env, err)
 	}
-}
-
-func remember[K comparable](cache map[K]Step, key K, step Step) {
-	if len(cache) >= cacheLimit {
-		clear(cache)
-	}
-	cache[key] = step
 }

@@ -121,10 +121,19 @@ func (l list[T]) properties() config.Group {
 	}
 	// These are declared one by one, so that a misspelled option of a listed name is still unknown.
 	aliases := l.aliases()
+	var idle []string
 	for _, name := range slices.Sorted(maps.Keys(l.values)) {
 		under := func(alias string) bool { return strings.HasPrefix(name, l.prefix(alias)) }
 		if strings.HasPrefix(name, l.property+".") && !slices.ContainsFunc(aliases, under) {
 			group.Properties = append(group.Properties, config.NoEffect(name, config.Text, unlisted))
+			if alias, typed := strings.CutSuffix(strings.TrimPrefix(name, l.property+"."), ".type"); typed && !strings.Contains(alias, ".") {
+				idle = append(idle, alias)
+			}
+		}
+	}
+	group.Finish = func(report *config.Report) {
+		for _, alias := range idle {
+			report.Warn("%s %s has no effect, because %s does not list it", l.noun, alias, l.property)
 		}
 	}
 	return group

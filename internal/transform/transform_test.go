@@ -160,10 +160,11 @@ func TestMistakeIsRefusedUnderItsProperty(t *testing.T) {
 	}
 }
 
-func TestOnlyAListedTransformsStrayOptionDrawsAWarning(t *testing.T) {
-	values := with(one("ReplaceField$Value exclud=a"), config.Values{"transforms.unlisted.type": "com.example.Mine"})
+func TestStrayOptionAndUnlistedTransformDrawWarnings(t *testing.T) {
+	values := with(one("ReplaceField$Value exclud=a"), config.Values{"transforms.unlisted.type": "com.example.Mine", "transforms.unlisted.x": "y"})
 	report := new(Chain).Properties(Transforms, values).Apply(values, config.Providers{})
-	if len(report.Problems) > 0 || len(report.Warnings) != 1 || !strings.HasSuffix(report.Warnings[0], "transforms.t.exclude") {
+	if len(report.Problems) > 0 || len(report.Warnings) != 2 || !strings.HasSuffix(report.Warnings[0], "transforms.t.exclude") ||
+		!strings.HasPrefix(report.Warnings[1], "transform unlisted has no effect") {
 		t.Errorf("got %q and %q", report.Problems, report.Warnings)
 	}
 }

@@ -78,8 +78,10 @@ func TestMirrorDeletesWhateverTransformsMakeOfADelete(t *testing.T) {
 func TestCheckFindsTransformsThatCannotWork(t *testing.T) {
 	t.Parallel()
 	for cause, changes := range map[string]servers.Properties{
-		"drop the deletes of table public.people": {"transforms.unwrap.delete.tombstone.handling.mode": "drop"},
-		"there is no field nickname":                  {"transforms": "unwrap,key", "transforms.key.type": "ValueToKey", "transforms.key.fields": "nickname"},
+		"drop the deletes of table public.people":    {"transforms.unwrap.delete.tombstone.handling.mode": "drop"},
+		"fail on the deletes of table public.people": {"transforms": "unwrap,hide", "transforms.hide.type": "MaskField$Value", "transforms.hide.fields": "name"},
+		"field id is masked, changed or removed":     {"transforms.mask.fields": "id"},
+		"there is no field nickname":                 {"transforms": "unwrap,key", "transforms.key.type": "ValueToKey", "transforms.key.fields": "nickname"},
 	} {
 		r, mirror := newMirrored(t, postgres)
 		mirror.source = withProperties(t, mirror.source, tidying.With(changes))

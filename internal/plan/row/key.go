@@ -49,6 +49,19 @@ func (r record) keyFields(row plan.Node, topic string) ([]plan.Member, error) {
 	return chosen, nil
 }
 
+// checkKeyIsShown keeps a column that was masked or removed in the row from reaching a mirror through the key.
+func (r record) checkKeyIsShown(key []plan.Member, row plan.Node) error {
+	for _, part := range key {
+		original, untouched := part.Expr.(plan.Native)
+		shown, found := field(row, part.Name).Expr.(plan.Native)
+		if r.mirror != nil && untouched && (!found || shown.Cell.Index != original.Cell.Index) {
+			return fault.Operator.Errorf("field %s is masked, changed or removed in the row, but the mirror would store it as it "+
+				"is in the key; do the same to the key with a $Key transform, or choose another key with message.key.columns", part.Name)
+		}
+	}
+	return nil
+}
+
 func (r record) coordinates() ([]plan.Member, error) {
 	if r.direct() {
 		return nil, fault.Operator.Errorf("primary.key.mode=kafka needs offsets, which only a topic has; use record_key or none")

@@ -18,7 +18,7 @@ func (r record) write(op change.Op, to destination) (Write, error) {
 		row = r.before
 	} else if !isStruct(row) {
 		return write, fault.BadRecord.Errorf(`the event has no row in "after"; ` +
-			"if it holds a document as text, flatten it first with a transform")
+			"unwrap it before a transform flattens it, or if it holds a document as text, expand that first")
 	}
 	key, err := r.keyFields(row, to.topic)
 	if err != nil {
@@ -28,6 +28,9 @@ func (r record) write(op change.Op, to destination) (Write, error) {
 	if op != change.Delete || len(key) == 0 {
 		if !isStruct(row) {
 			return write, errNoFormerRow
+		}
+		if err := r.checkKeyIsShown(key, row); err != nil {
+			return write, err
 		}
 		fields = r.arrange(key, r.included(row, to.topic))
 		// A row that came with no schema may leave out any field.
