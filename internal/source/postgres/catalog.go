@@ -19,7 +19,8 @@ type table struct {
 	Inherited    bool // Other tables inherit from it.
 	Logged       bool
 	Parent       uint32 // The table that this is a partition of, or zero.
-	// BornPartition is set if it was created as a partition, and not attached later.
+	// BornPartition is set if it was created as a partition, and not attached later. Attaching rewrites the row of
+	// every column, so that none is left from the command that made the table's row type.
 	BornPartition bool
 	// Identity is pg_class.relreplident, and IdentityIndex the index that serves it, if one does.
 	Identity, IdentityIndex string
@@ -89,7 +90,9 @@ func (s *session) listTables(ctx context.Context, conn *pgx.Conn) ([]*table, err
 		SELECT c.oid, c.relfilenode, nspname, c.relname, format('%I.%I', nspname, c.relname), c.relkind = 'p', c.relhassubclass,
 		       c.relpersistence = 'p',
 		       coalesce((SELECT inhparent FROM pg_inherits WHERE inhrelid = c.oid AND c.relispartition), 0),
-		       EXISTS (SELECT FROM pg_inherits i, pg_type t WHERE inhrelid = c.oid AND t.oid = c.reltype AND i.xmin = t.xmin),
+		       c.relispartition AND EXISTS (
+		           SELECT FROM pg_attribute a, pg_type t
+		           WHERE attrelid = c.oid AND attnum > 0 AND t.oid = c.reltype AND a.xmin = t.xmin AND a.cmin = t.cmin),
 		       c.relreplident::text, coalesce((SELECT relname FROM pg_class WHERE oid = identity.indexrelid), ''),
 		       coalesce((SELECT conname FROM pg_constraint WHERE conrelid = c.oid AND contype = 'p' AND NOT condeferrable), ''),
 		       c.relreplident = 'i' AND EXISTS (
