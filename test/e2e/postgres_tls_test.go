@@ -67,3 +67,18 @@ func TestPostgresTLS(t *testing.T) {
 		})
 	}
 }
+
+// TLS hands over one message at a time, which must not be taken for a stream that has run dry.
+func TestBacklogDrainsOverTLS(t *testing.T) {
+	t.Parallel()
+	r := newOrders(t, rig.Options{Postgres: servers.NewPostgres(t, servers.PostgresOptions{TLS: true})})
+	r.Config["database.sslmode"] = "require"
+	r.Start()
+	r.Stop()
+	r.Exec("INSERT INTO orders SELECT generate_series(2, 150000); SELECT pg_sleep(0.5)")
+	r.Resume()
+	r.Sync()
+	if events := r.Events("orders"); len(events) != 150000 || events[len(events)-1].String() != `c {"id":150000}` {
+		t.Errorf("%d events arrived", len(events))
+	}
+}

@@ -61,6 +61,7 @@ func (s *Source) dialReplication(ctx context.Context) (*pgconn.PgConn, error) {
 	config := s.connectionConfig()
 	config.RuntimeParams["replication"] = "database"
 	config.RuntimeParams["lock_timeout"] = "0" // Creating a slot waits for running transactions, and blocks nobody.
+	config.DialFunc = dialSockets(config.DialFunc)
 	conn, err := pgconn.ConnectConfig(ctx, &config.Config)
 	if err != nil {
 		return nil, err

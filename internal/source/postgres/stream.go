@@ -21,9 +21,6 @@ const (
 	behindAfter = 250 * time.Millisecond
 	// quietAfter is how long a silence must last to end a backlog.
 	quietAfter = 20 * time.Millisecond
-	// gatherPause lets a backlog's messages pile up. The server sends each by itself, and waking us for every one
-	// would cost it more than decoding does.
-	gatherPause = time.Millisecond
 	// progressInterval is how often a position is stored while there are no changes to deliver.
 	progressInterval = time.Second
 )
@@ -32,6 +29,10 @@ var errReachedEnd = errors.New("the stream reached its end")
 
 // stream delivers the changes after the session's position: up to an LSN, or for ever if that is zero.
 func (s *session) stream(ctx context.Context, sender *pgconn.PgConn, until LSN, final bool) error {
+	socket := socketOf(sender)
+	if err := socket.narrowWindow(ctx, sender.Ping); err != nil {
+		return err
+	}
 	err := pglogrepl.StartReplication(ctx, sender, quoteName(s.settings.Slot.Name), s.at.commit,
 		pglogrepl.StartReplicationOptions{Mode: pglogrepl.LogicalReplication, PluginArgs: s.pluginArguments()})
 	if err != nil {
@@ -39,7 +40,7 @@ func (s *session) stream(ctx context.Context, sender *pgconn.PgConn, until LSN, 
 	}
 	s.log.Info("streaming", "slot", s.settings.Slot.Name, "lsn", s.at.commit)
 
-	stream := &stream{decoder: newDecoder(s, until), sender: sender, final: final, replyWanted: make(chan struct{}, 1)}
+	stream := &stream{decoder: newDecoder(s, until), sender: sender, socket: socket, final: final, replyWanted: make(chan struct{}, 1)}
 	group, streaming := fault.NewGroup(ctx)
 	defer context.AfterFunc(streaming, func() { _ = sender.Conn().Close() })()
 	group.Go(func() error { return stream.report(streaming) })
@@ -91,6 +92,7 @@ func (s *stream) finish(ctx context.Context) error {
 type stream struct {
 	*decoder
 	sender      *pgconn.PgConn
+	socket      *socket
 	replyWanted chan struct{}
 	// tables is where the watcher leaves a list for the position, when the tables change and nothing else is due.
 	tables atomic.Pointer[tableSet]
@@ -106,8 +108,8 @@ type stream struct {
 func (s *stream) receive(streaming, ctx context.Context) error {
 	frontend := s.sender.Frontend()
 	for {
-		if frontend.ReadBufferLen() == 0 || s.due() {
-			if err := s.pace(ctx, frontend.ReadBufferLen() == 0); err != nil {
+		if drained := frontend.ReadBufferLen() == 0 && s.socket.drained.Load(); drained || s.due() {
+			if err := s.pace(ctx, drained); err != nil {
 				return err
 			}
 		}
@@ -152,10 +154,8 @@ func (s *stream) pace(ctx context.Context, drained bool) error {
 	}
 	if s.behind {
 		wait = min(wait, quietAfter)
-		if drained {
-			time.Sleep(gatherPause)
-		}
 	}
+	s.socket.gathering.Store(s.behind)
 	return s.sender.Conn().SetReadDeadline(now.Add(wait))
 }
 
