@@ -49,6 +49,8 @@ func (c recording) play(t *testing.T) {
 		offset    int64
 	}
 	seen := map[position]bool{}
+	// This moves the log past the snapshot, so that the first phase also waits for what a stream opens with.
+	r.Mark()
 	for number, phase := range c.phases {
 		if phase.offline {
 			r.Stop()

@@ -73,12 +73,13 @@ func (s *socket) Read(into []byte) (int, error) {
 }
 
 // narrowWindow leaves a distant server the window that the system chooses.
-func (s *socket) narrowWindow(ctx context.Context, ping func(context.Context) error) error {
+func (s *socket) narrowWindow(ctx context.Context, sender *pgconn.PgConn) error {
 	// A busy machine makes a round trip look longer, never shorter.
 	const tries = 5
 	for range tries {
 		began := time.Now()
-		if err := ping(ctx); err != nil {
+		// The driver's own ping is a comment, which the WAL senders of older releases refuse.
+		if err := sender.Exec(ctx, "SELECT 1").Close(); err != nil {
 			return err
 		}
 		if conn, isTCP := s.Conn.(*net.TCPConn); isTCP && time.Since(began) < nearby {

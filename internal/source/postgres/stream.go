@@ -30,7 +30,7 @@ var errReachedEnd = errors.New("the stream reached its end")
 // stream delivers the changes after the session's position: up to an LSN, or for ever if that is zero.
 func (s *session) stream(ctx context.Context, sender *pgconn.PgConn, until LSN, final bool) error {
 	socket := socketOf(sender)
-	if err := socket.narrowWindow(ctx, sender.Ping); err != nil {
+	if err := socket.narrowWindow(ctx, sender); err != nil {
 		return err
 	}
 	err := pglogrepl.StartReplication(ctx, sender, quoteName(s.settings.Slot.Name), s.at.commit,
