@@ -96,8 +96,11 @@ func (s *session) findUnpublished(found survey) string {
 // track brings the position's tables in line with a survey from before the publication is changed: it forgets those
 // that are no longer delivered. A position that lists none, such as Debezium's, is taken to have all that are.
 func (s *session) track(ctx context.Context, before survey) error {
+	if before.publication == nil || !s.at.stored() {
+		return nil
+	}
 	current, _, err := s.readVersions(ctx, before, before.delivered())
-	if err != nil || before.publication == nil || !s.at.stored() {
+	if err != nil {
 		return err
 	}
 	if s.at.publication == 0 {
