@@ -112,7 +112,7 @@ func (w *watcher) examine(ctx context.Context, slot *slot, quiet bool) (settled 
 	}
 	copying := len(found.stale) > 0 || len(review.joining) > 0 && w.settings.Snapshot.Mode != SnapshotNoData
 	switch {
-	case len(review.blockers) > 0 || w.findUnpublished(review.survey) != "":
+	case len(review.blockers) > 0 || w.findUnpublished(found.survey) != "":
 		return false, errTablesChanged
 	case copying && !quiet:
 		// The copy's slot would wait for such a transaction, and every table's changes with it.
