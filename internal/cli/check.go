@@ -27,7 +27,7 @@ func checkCommand() *cobra.Command {
 			if command.Context().Err() != nil {
 				return errInterrupted
 			}
-			output := command.OutOrStdout()
+			output := safeOutput(command)
 			for _, warning := range report.Warnings {
 				fmt.Fprintln(output, "warning:", warning)
 			}

@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/rowtide/rowtide/internal/config"
+	"github.com/rowtide/rowtide/internal/human"
 )
 
 // Main runs the command that the process's arguments name, and returns its exit status.
@@ -21,7 +22,7 @@ func Main() int {
 	context.AfterFunc(ctx, stop) // A second signal ends the process at once.
 	err := rootCommand().ExecuteContext(ctx)
 	if err != nil {
-		fmt.Fprintln(os.Stderr, "rowtide:", withoutPasswords(err.Error(), os.Args[1:]))
+		fmt.Fprintln(os.Stderr, "rowtide:", human.Text(withoutPasswords(err.Error(), os.Args[1:])))
 	}
 	return exitStatus(err)
 }
@@ -43,7 +44,17 @@ func rootCommand() *cobra.Command {
 		SilenceUsage:  true,
 	}
 	root.SetFlagErrorFunc(misused)
-	root.AddCommand(runCommand(), checkCommand(), verifyCommand(), removeCommand(), serveCommand(), demoCommand(),
-		snapshotCommand(), resyncCommand(), migrateCommand(), referenceCommand(), versionCommand())
+	addGroup(root, "Start here:", demoCommand())
+	addGroup(root, "One pipeline, in the foreground:", checkCommand(), runCommand(), verifyCommand(), removeCommand())
+	addGroup(root, "A worker and its connectors:", serveCommand(), snapshotCommand(), resyncCommand(), migrateCommand())
+	root.AddCommand(referenceCommand(), versionCommand())
 	return root
+}
+
+func addGroup(root *cobra.Command, title string, commands ...*cobra.Command) {
+	root.AddGroup(&cobra.Group{ID: title, Title: title})
+	for _, command := range commands {
+		command.GroupID = title
+		root.AddCommand(command)
+	}
 }

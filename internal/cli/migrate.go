@@ -1,18 +1,15 @@
 package cli
 
 import (
-	"bufio"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"maps"
-	"os"
 	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 
 	"github.com/rowtide/rowtide/internal/broker"
 	"github.com/rowtide/rowtide/internal/config"
@@ -81,10 +78,10 @@ func (o *migrateOptions) run(command *cobra.Command, names []string) error {
 		}
 	}
 	if len(names) == 0 {
-		fmt.Fprintln(command.OutOrStdout(), migration.From.Label, "has no connectors")
+		fmt.Fprintln(safeOutput(command), migration.From.Label, "has no connectors")
 	}
 	if o.shadow {
-		return (&shadows{migration: migration, lasts: o.lasts, output: command.OutOrStdout()}).run(ctx, names, migration.StartsStopped)
+		return (&shadows{migration: migration, lasts: o.lasts, output: safeOutput(command)}).run(ctx, names, migration.StartsStopped)
 	}
 	step := migration.Run
 	if o.dryRun {
@@ -93,7 +90,7 @@ func (o *migrateOptions) run(command *cobra.Command, names []string) error {
 	troubled := 0
 	for _, name := range names {
 		outcome := step(ctx, name)
-		printOutcome(command.OutOrStdout(), name, outcome)
+		printOutcome(safeOutput(command), name, outcome)
 		if ctx.Err() != nil {
 			return ctx.Err()
 		}
@@ -115,7 +112,7 @@ func (o *migrateOptions) migration(command *cobra.Command) (migration migrate.Mi
 		return migration, misused(command, errors.New("--for takes a positive time and goes with --shadow, and that not with --dry-run"))
 	}
 	migration.Operator = &migrate.Operator{}
-	if term.IsTerminal(int(os.Stdin.Fd())) && term.IsTerminal(int(os.Stderr.Fd())) {
+	if canAsk(command) {
 		migration.Operator.Ask = func(question string, secret bool) (string, error) { return ask(command.Context(), question, secret) }
 	}
 	if migration.Operator.WorkerFile, err = optionalValues(o.workerFile); err != nil {
@@ -172,33 +169,5 @@ func printOutcome(out io.Writer, name string, outcome migrate.Outcome) {
 	}
 	for _, line := range lines {
 		fmt.Fprintln(out, " ", line)
-	}
-}
-
-// ask reads one line from the terminal, and leaves that as it was if it is interrupted.
-func ask(ctx context.Context, question string, secret bool) (string, error) {
-	terminal := int(os.Stdin.Fd())
-	before, err := term.GetState(terminal)
-	if err != nil {
-		return "", err
-	}
-	fmt.Fprintf(os.Stderr, "%s: ", question)
-	var line []byte
-	read := make(chan error, 1)
-	go func() {
-		var err error
-		if secret {
-			line, err = term.ReadPassword(terminal)
-			fmt.Fprintln(os.Stderr)
-		} else {
-			line, _, err = bufio.NewReader(os.Stdin).ReadLine()
-		}
-		read <- err
-	}()
-	select {
-	case err := <-read:
-		return string(line), err
-	case <-ctx.Done():
-		return "", errors.Join(ctx.Err(), term.Restore(terminal, before))
 	}
 }

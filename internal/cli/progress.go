@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/rowtide/rowtide/internal/human"
 	"github.com/rowtide/rowtide/internal/source"
 )
 
@@ -77,22 +78,15 @@ func (c *copying) left() string {
 		return "unknown"
 	}
 	left := time.Duration(float64(c.elapsed) * (1 - c.Fraction) / c.Fraction)
-	return max(left.Round(time.Second), time.Second).String()
+	return human.Duration(max(left.Round(time.Second), time.Second))
 }
 
 func (c *copying) bar() string {
 	filled := int(c.Fraction * barWidth)
 	text := fmt.Sprintf("[%s%s] %4s  %s rows", strings.Repeat("#", filled), strings.Repeat("-", barWidth-filled),
-		c.percent(), withCommas(c.Rows))
+		c.percent(), human.Count(c.Rows))
 	if left := c.left(); left != "unknown" {
 		text += ", " + left + " left"
 	}
-	return text + "  " + printable(c.Table)
-}
-
-func withCommas(count int64) string {
-	if count < 1000 {
-		return strconv.FormatInt(count, 10)
-	}
-	return fmt.Sprintf("%s,%03d", withCommas(count/1000), count%1000)
+	return text + "  " + human.Line(c.Table)
 }

@@ -57,11 +57,11 @@ func (a *workerAccess) withRemedy(err error) error {
 
 // onWorker makes a command one that manages a running worker.
 func onWorker(command *cobra.Command, run func(command *cobra.Command, worker *client.Client, arguments []string) error) {
-	address := command.Flags().String("url", "", "the worker's `address`, with any user:password@; the default is $"+urlVariable+", or else "+client.DefaultURL)
+	command.Flags().String("url", "", "the worker's `address`, with any user:password@; the default is $"+urlVariable+", or else "+client.DefaultURL)
 	var access workerAccess
 	access.declare(command, "")
 	command.RunE = func(command *cobra.Command, arguments []string) error {
-		worker, err := access.client(cmp.Or(*address, os.Getenv(urlVariable), client.DefaultURL))
+		worker, err := workerOf(command)
 		if err != nil {
 			return misused(command, err)
 		}
@@ -74,4 +74,11 @@ func onWorker(command *cobra.Command, run func(command *cobra.Command, worker *c
 			return access.withRemedy(err)
 		}
 	}
+}
+
+// workerOf reads the flags that onWorker has declared.
+func workerOf(command *cobra.Command) (*client.Client, error) {
+	given := func(flag string) string { return command.Flag(flag).Value.String() }
+	access := workerAccess{Access: client.Access{AuthoritiesFile: given("ca-file"), IdentityFile: given("cert-file")}}
+	return access.client(cmp.Or(given("url"), os.Getenv(urlVariable), client.DefaultURL))
 }

@@ -39,7 +39,7 @@ func removeCommand() *cobra.Command {
 				outcome = "Nothing is left of pipeline %s. It had no stored position; if you expected one, " +
 					"give the same arguments as to `rowtide run`.\n"
 			}
-			_, err = fmt.Fprintf(command.OutOrStdout(), outcome, parsed.Name)
+			_, err = fmt.Fprintf(safeOutput(command), outcome, parsed.Name)
 			return err
 		},
 	}

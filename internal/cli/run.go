@@ -16,6 +16,7 @@ import (
 	"github.com/rowtide/rowtide/internal/connect"
 	"github.com/rowtide/rowtide/internal/connector"
 	"github.com/rowtide/rowtide/internal/fault"
+	"github.com/rowtide/rowtide/internal/human"
 	"github.com/rowtide/rowtide/internal/sink/stdout"
 	"github.com/rowtide/rowtide/internal/source"
 )
@@ -161,6 +162,6 @@ func (f foreground) healthReporter() func(error) {
 
 func (f foreground) mentionSlot(format string) {
 	if slot := f.Slot(); slot != "" {
-		fmt.Fprintf(f.screen, "%s\n  %s\n", fmt.Sprintf(format, slot), f.removal)
+		fmt.Fprintf(human.Writer(f.screen), "%s\n  %s\n", fmt.Sprintf(format, slot), f.removal)
 	}
 }

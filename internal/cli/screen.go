@@ -6,6 +6,8 @@ import (
 	"sync"
 
 	"golang.org/x/term"
+
+	"github.com/rowtide/rowtide/internal/human"
 )
 
 // eraseLine returns the cursor to the start of an empty line.
@@ -37,8 +39,8 @@ func (s *screen) Write(lines []byte) (int, error) {
 // show replaces the status line. An empty one removes it.
 func (s *screen) show(status string) {
 	// A line that wrapped could not be erased.
-	if characters, width := []rune(status), terminalWidth(s.output); width > 0 && len(characters) >= width {
-		status = string(characters[:width-1])
+	if width := terminalWidth(s.output); width > 0 {
+		status = human.Clip(status, width-1)
 	}
 	s.mutex.Lock()
 	defer s.mutex.Unlock()

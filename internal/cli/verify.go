@@ -1,10 +1,8 @@
 package cli
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 
 	"github.com/spf13/cobra"
 
@@ -22,7 +20,7 @@ func verifyCommand() *cobra.Command {
 	var flags pairFlags
 	diagnostics := diagnostics{level: string(logging.Warn)}
 	var options verify.Options
-	var asJSON bool
+	var output outputFlags
 	command := &cobra.Command{
 		Use:   "verify SOURCE [SINK]",
 		Short: "Compare every value of a copy with its source, and mend it if asked",
@@ -49,7 +47,7 @@ func verifyCommand() *cobra.Command {
 				return errInterrupted
 			}
 			if err == nil {
-				err = printVerification(command.OutOrStdout(), report, asJSON)
+				err = present(command, output, report, describeVerification)
 			}
 			if err != nil {
 				return undecided(err)
@@ -63,20 +61,15 @@ func verifyCommand() *cobra.Command {
 	own.StringArrayVar(&options.Tables, "table", nil, "compare only this `table`; may be repeated")
 	own.BoolVar(&options.Repair, "repair", false, "write the source's rows over those that differ, and delete those that it lacks")
 	own.DurationVar(&options.Patience, "wait", verify.DefaultPatience, "how long to wait for a copy that is behind and does not advance")
-	own.BoolVar(&asJSON, "json", false, "print the report as JSON")
+	output.declare(command)
 	return command
 }
 
 func undecided(cause error) error { return fmt.Errorf("%w: %w", errUndecided, cause) }
 
-func printVerification(output io.Writer, report verify.Report, asJSON bool) error {
-	if asJSON {
-		return json.NewEncoder(output).Encode(report)
-	}
-	text := report.String()
+func describeVerification(report verify.Report) string {
 	if report.Verdict == verify.Equal {
-		text += "The copy equals its source.\n"
+		return report.String() + "The copy equals its source.\n"
 	}
-	_, err := io.WriteString(output, text)
-	return err
+	return report.String()
 }

@@ -2,14 +2,10 @@ package cli
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"slices"
-	"strconv"
 	"strings"
-	"text/tabwriter"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -17,17 +13,21 @@ import (
 	"github.com/rowtide/rowtide/internal/backfill"
 	"github.com/rowtide/rowtide/internal/connect/client"
 	"github.com/rowtide/rowtide/internal/connect/rest"
+	"github.com/rowtide/rowtide/internal/human"
 	"github.com/rowtide/rowtide/internal/source"
 )
 
 const watchInterval = 200 * time.Millisecond
 
 // snapshotWatch shows the copies of a worker's connector.
-type snapshotWatch struct{ wait, asJSON bool }
+type snapshotWatch struct {
+	wait   bool
+	output outputFlags
+}
 
 func (w *snapshotWatch) declare(command *cobra.Command) {
 	command.Flags().BoolVar(&w.wait, "wait", false, "return once the copying has ended, with status 1 if a requested table was not copied")
-	command.Flags().BoolVar(&w.asJSON, "json", false, "print the progress as JSON")
+	w.output.declare(command)
 }
 
 // show prints the progress that follows a request, or that there is if the receipt is zero.
@@ -36,14 +36,7 @@ func (w *snapshotWatch) show(command *cobra.Command, worker *client.Client, name
 	if err != nil {
 		return err
 	}
-	if w.asJSON {
-		err = json.NewEncoder(command.OutOrStdout()).Encode(struct {
-			ID string `json:"id,omitempty"`
-			rest.SnapshotStatus
-		}{receipt.ID, status})
-	} else {
-		err = printSnapshots(command.OutOrStdout(), name, status)
-	}
+	err = present(command, w.output, snapshotReport{name, receipt.ID, status}, snapshotReport.String)
 	for _, table := range status.Ended {
 		if receipt.ID != "" && table.ID == receipt.ID && table.Outcome != backfill.Succeeded && table.Outcome != backfill.Empty {
 			err = errors.Join(err, fmt.Errorf("table %s was not copied (%s)", table.Table, outcomeOf(table)))
@@ -90,27 +83,32 @@ func tableProgress(table string, rows, estimate int64) source.Progress {
 	return progress
 }
 
-func printSnapshots(output io.Writer, name string, status rest.SnapshotStatus) error {
-	headline := name + ": " + strings.ToLower(string(status.State))
-	if status.Copy != nil {
-		headline += fmt.Sprintf(" %s, %s rows, %d%%", printable(status.Copy.Table), withCommas(status.Copy.Rows), int(100*status.Copy.Fraction))
+type snapshotReport struct {
+	name string
+	ID   string `json:"id,omitempty"`
+	rest.SnapshotStatus
+}
+
+func (r snapshotReport) String() string {
+	headline := r.name + ": " + strings.ToLower(string(r.State))
+	if r.Copy != nil {
+		headline += fmt.Sprintf(" %s, %s rows, %d%%", human.Line(r.Copy.Table), human.Count(r.Copy.Rows), int(100*r.Copy.Fraction))
 	}
-	if left := time.Duration(status.RemainingMillis) * time.Millisecond; left > 0 && status.State == rest.Backfilling {
-		headline += fmt.Sprintf(", about %v left", max(left.Round(time.Second), time.Second))
+	if r.RemainingMillis > 0 && r.State == rest.Backfilling {
+		headline += ", about " + human.Millis(max(r.RemainingMillis, 1000)) + " left"
 	}
-	page := tabwriter.NewWriter(output, 0, 0, 2, ' ', 0)
-	fmt.Fprintln(page, headline)
-	for i, table := range slices.Concat(status.Ended, status.Tables) {
-		if i == 0 {
-			fmt.Fprintln(page, "TABLE\tROWS\tESTIMATE\tSTATE")
-		}
-		estimate := "-"
+	if len(r.Ended)+len(r.Tables) == 0 {
+		return headline + "\n"
+	}
+	page := human.NewTable("TABLE", ">ROWS", ">ESTIMATE", "STATE")
+	for _, table := range slices.Concat(r.Ended, r.Tables) {
+		estimate := ""
 		if table.Estimate > 0 {
-			estimate = withCommas(table.Estimate)
+			estimate = human.Count(table.Estimate)
 		}
-		fmt.Fprintf(page, "%s\t%s\t%s\t%s\n", printable(table.Table), withCommas(table.Rows), estimate, outcomeOf(table))
+		page.Add(table.Table, human.Count(table.Rows), estimate, outcomeOf(table))
 	}
-	return page.Flush()
+	return headline + "\n" + page.String()
 }
 
 func outcomeOf(table rest.TableStatus) string {
@@ -123,6 +121,3 @@ func outcomeOf(table rest.TableStatus) string {
 		return string(table.Outcome) + ": " + table.Reason
 	}
 }
-
-// printable escapes control codes, and characters of uncertain width.
-func printable(name string) string { return strings.Trim(strconv.QuoteToASCII(name), `"`) }
