@@ -13,6 +13,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/rowtide/rowtide/internal/fault"
@@ -121,4 +122,17 @@ func Retry(ctx context.Context, attempt func(context.Context) error) error {
 		case <-time.After(backoff(failures)):
 		}
 	}
+}
+
+// AskCoordinator retries requests that read or delete a group, with a new client each time. For those requests a client
+// keeps a coordinator until it answers that it no longer is one, which a dead broker never does.
+func (p Properties) AskCoordinator(ctx context.Context, attempt func(context.Context, *kadm.Client) error) error {
+	return Retry(ctx, func(ctx context.Context) error {
+		client, err := p.Connect()
+		if err != nil {
+			return err
+		}
+		defer client.Close()
+		return attempt(ctx, kadm.NewClient(client))
+	})
 }

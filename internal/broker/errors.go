@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 
@@ -52,6 +53,9 @@ func (c classified) Unwrap() error { return c.error }
 func Classify(err error) error {
 	if _, done := errors.AsType[classified](err); done || err == nil || fault.ClassOf(err) != fault.Operator {
 		return err
+	}
+	if shards, found := errors.AsType[*kadm.ShardErrors](err); found && len(shards.Errs) > 0 {
+		return Classify(shards.Errs[0].Err)
 	}
 	class, remedy := diagnose(err)
 	if remedy != "" {

@@ -111,8 +111,8 @@ func (t *topicReader) poll(ctx context.Context) error {
 // stored at once, since other connectors move the same group.
 func (t *topicReader) place(ctx context.Context, log broker.Stretch) error {
 	var committed kadm.OffsetResponses
-	err := broker.Retry(ctx, func(ctx context.Context) (err error) {
-		committed, err = kadm.NewClient(t.client).FetchOffsets(ctx, t.settings.consumer[groupProperty])
+	err := t.settings.consumer.AskCoordinator(ctx, func(ctx context.Context, admin *kadm.Client) (err error) {
+		committed, err = admin.FetchOffsets(ctx, t.settings.consumer[groupProperty])
 		return err
 	})
 	if err != nil {

@@ -34,8 +34,12 @@ func (s *Source) withGroup(
 	if group == "" {
 		return nil
 	}
-	err := s.administer(ctx, func(ctx context.Context, admin *kadm.Client) error { return attempt(ctx, admin, group) })
-	switch {
+	err := s.settings.Client.AskCoordinator(ctx, func(ctx context.Context, admin *kadm.Client) error { return attempt(ctx, admin, group) })
+	return s.explainGroup(err, needs)
+}
+
+func (s *Source) explainGroup(err error, needs kmsg.ACLOperation) error {
+	switch group := s.settings.group(); {
 	case err == nil, errors.Is(err, kerr.GroupIDNotFound):
 		return nil
 	case errors.Is(err, kerr.GroupAuthorizationFailed):
@@ -95,10 +99,11 @@ func (s *Source) commit(ctx context.Context, reached *position) error {
 	for next := range reached.records() {
 		offsets.Add(kadm.Offset{Topic: next.Topic, Partition: next.Partition, At: next.Offset, LeaderEpoch: -1})
 	}
-	if len(offsets) == 0 {
+	group := s.settings.group()
+	if group == "" || len(offsets) == 0 {
 		return nil
 	}
-	return s.withGroup(ctx, kmsg.ACLOperationRead, func(ctx context.Context, admin *kadm.Client, group string) error {
+	err := s.administer(ctx, func(ctx context.Context, admin *kadm.Client) error {
 		answers, err := admin.CommitOffsets(ctx, group, offsets)
 		for _, answer := range answers.Sorted() {
 			if err == nil && !gone(answer.Err) {
@@ -107,6 +112,7 @@ func (s *Source) commit(ctx context.Context, reached *position) error {
 		}
 		return err
 	})
+	return s.explainGroup(err, kmsg.ACLOperationRead)
 }
 
 func gone(err error) bool {

@@ -118,13 +118,7 @@ func (s *Source) administer(ctx context.Context, attempt func(context.Context, *
 	if err != nil {
 		return err
 	}
-	return broker.Retry(ctx, func(ctx context.Context) error {
-		err := attempt(ctx, kadm.NewClient(client))
-		if shards, found := errors.AsType[*kadm.ShardErrors](err); found && len(shards.Errs) > 0 {
-			return shards.Errs[0].Err
-		}
-		return err
-	})
+	return broker.Retry(ctx, func(ctx context.Context) error { return attempt(ctx, kadm.NewClient(client)) })
 }
 
 // bound picks a place in a partition's log.
