@@ -1,5 +1,6 @@
 GOLANGCI_LINT_VERSION := v2.15.0
 GOLANGCI_LINT := bin/golangci-lint-$(GOLANGCI_LINT_VERSION)
+TSC := internal/console/node_modules/.bin/tsc
 GOVULNCHECK_VERSION := v1.11.0
 FUZZTIME ?= 10s
 
@@ -34,8 +35,9 @@ fuzz:
 		go test -run='^$$' -fuzz="^$$name\$$" -fuzztime=$(FUZZTIME) "$$package" || exit 1; \
 	done
 
-## lint: go vet and golangci-lint, over all build tags
-lint: $(GOLANGCI_LINT)
+## lint: go vet and golangci-lint, over all build tags, and the console's types
+lint: $(GOLANGCI_LINT) $(TSC)
+	$(TSC) --project internal/console
 	go vet -tags=integration,soak ./...
 	$(GOLANGCI_LINT) run
 
@@ -58,3 +60,7 @@ docs:
 $(GOLANGCI_LINT):
 	GOBIN="$(CURDIR)/bin" go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(GOLANGCI_LINT_VERSION)
 	mv bin/golangci-lint $@
+
+$(TSC): internal/console/package-lock.json
+	cd internal/console && npm ci --ignore-scripts --no-audit --no-fund
+	touch $@

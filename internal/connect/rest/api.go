@@ -17,6 +17,7 @@ import (
 	"github.com/rowtide/rowtide/internal/connect"
 	"github.com/rowtide/rowtide/internal/connect/logging"
 	"github.com/rowtide/rowtide/internal/connector"
+	"github.com/rowtide/rowtide/internal/console"
 )
 
 // strangerPatience is how long the rest of a stranger's request is read, which lets the client see the reply.
@@ -141,6 +142,9 @@ func (a *API) ServeHTTP(writer http.ResponseWriter, request *http.Request) {
 	}
 	if err != nil {
 		errorReply(err).send(writer, request)
+		return
+	}
+	if console.Serve(writer, request) {
 		return
 	}
 	// Connect ignores a trailing or doubled slash, where ServeMux would refuse or redirect. The escaped path keeps a

@@ -8,19 +8,22 @@ import (
 	"github.com/rowtide/rowtide/internal/verify"
 )
 
-type verificationsBody struct {
-	Running bool              `json:"running"`
-	Counts  countsBody        `json:"counts"`
-	Last    *verificationBody `json:"last"`
+// Verifications is the reply to GET /connectors/NAME/verify.
+type Verifications struct {
+	Running bool          `json:"running"`
+	Counts  VerdictCounts `json:"counts"`
+	Last    *Verification `json:"last"`
 }
 
-type countsBody struct {
+// VerdictCounts is how often each verdict has been reached since the worker started.
+type VerdictCounts struct {
 	Equal     int64 `json:"equal"`
 	Different int64 `json:"different"`
 	Unknown   int64 `json:"unknown"`
 }
 
-type verificationBody struct {
+// Verification is one that has ended.
+type Verification struct {
 	Began   time.Time     `json:"began"`
 	Ended   time.Time     `json:"ended"`
 	Report  verify.Report `json:"report"`
@@ -29,14 +32,14 @@ type verificationBody struct {
 
 func (b *backend) getVerifications(request *http.Request) (reply, error) {
 	all, err := b.worker.Verifications(request.PathValue("name"))
-	last := (*verificationBody)(all.Last)
+	last := (*Verification)(all.Last)
 	if last != nil && !isAdmin(request) {
 		last = last.withoutRows()
 	}
-	return ok(verificationsBody{all.Running, countsBody(all.Counts), last}), err
+	return ok(Verifications{all.Running, VerdictCounts(all.Counts), last}), err
 }
 
-func (v verificationBody) withoutRows() *verificationBody {
+func (v Verification) withoutRows() *Verification {
 	v.Report.Tables = slices.Clone(v.Report.Tables)
 	for i := range v.Report.Tables {
 		v.Report.Tables[i].Differences = nil
