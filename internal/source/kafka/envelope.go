@@ -59,6 +59,24 @@ func envelopeOf(schema *plan.Schema) *envelope {
 	}
 }
 
+// Envelope tells what the Debezium events of one schema do, from their cells.
+type Envelope struct{ fields *envelope }
+
+// EnvelopeOf reports false for the schema of any other value.
+func EnvelopeOf(schema *plan.Schema) (Envelope, bool) {
+	fields := envelopeOf(schema)
+	return Envelope{fields}, fields != nil
+}
+
+// Operation reports false for an event that makes no sense.
+func (e Envelope) Operation(cells []change.Value) (change.Op, bool) {
+	op, _, err := e.fields.operation(cells)
+	return op, err == nil
+}
+
+// OfDocument reports whether the events are MongoDB's, whose before and after are JSON text.
+func (e Envelope) OfDocument() bool { return e.fields.ofDocument }
+
 func (f field) isRow() bool {
 	return f.schema != nil && f.schema.Type == plan.Struct && !strings.HasPrefix(f.schema.Name, "io.debezium.data.")
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/rowtide/rowtide/internal/change"
 	"github.com/rowtide/rowtide/internal/fault"
+	"github.com/rowtide/rowtide/internal/source"
 )
 
 // worker fetches and decodes a share of the partitions.
@@ -50,7 +51,7 @@ func (w *worker) run(ctx, running context.Context, share []*partition, fetchByte
 	}
 	running, stop := context.WithCancel(running)
 	deliveries := make(chan delivery)
-	fetchers := w.startFetchers(running, fetchBytes, deliveries)
+	fetchers := w.startFetchers(running, w.client, w.cursors(), fetchBytes, deliveries)
 	defer fetchers.Wait() //nolint:errcheck // Their errors are delivered.
 	defer stop()
 
@@ -59,6 +60,9 @@ func (w *worker) run(ctx, running context.Context, share []*partition, fetchByte
 		case <-running.Done():
 			return nil
 		case delivered := <-deliveries:
+			if !w.warnings.shows(openTransaction) { // Records wait behind it, so this is no idleness.
+				source.Pulse(ctx)
+			}
 			blocked, err := w.handle(ctx, delivered.chunks, partitions)
 			if err = cmp.Or(err, delivered.err); err != nil || blocked || w.ledger.caughtUp() {
 				return err
@@ -67,17 +71,25 @@ func (w *worker) run(ctx, running context.Context, share []*partition, fetchByte
 	}
 }
 
+func (w *worker) cursors() []*cursor {
+	cursors := make([]*cursor, len(w.share))
+	for i, p := range w.share {
+		cursors[i] = &cursor{topic: p.topic.topicLayout, next: change.Record{Topic: p.topic.name, Partition: p.index, Offset: p.next}}
+	}
+	return cursors
+}
+
 // startFetchers starts one for each leader. It fetches the next response while the last is being decoded.
-func (w *worker) startFetchers(running context.Context, fetchBytes int, deliveries chan<- delivery) fault.Group {
-	cursors := map[int32][]*cursor{}
-	for _, p := range w.share {
-		next, leader := change.Record{Topic: p.topic.name, Partition: p.index, Offset: p.next}, p.topic.leaders[p.index]
-		cursors[leader] = append(cursors[leader], &cursor{topic: p.topic.topicLayout, next: next})
+func (s *Source) startFetchers(running context.Context, client *kgo.Client, cursors []*cursor, fetchBytes int, deliveries chan<- delivery) fault.Group {
+	byLeader := map[int32][]*cursor{}
+	for _, c := range cursors {
+		leader := c.topic.leaders[c.next.Partition]
+		byLeader[leader] = append(byLeader[leader], c)
 	}
 	group, _ := fault.NewGroup(running)
-	size := int32(max(fetchBytes/len(cursors), leastFetchBytes))
-	for leader, led := range cursors {
-		f := &fetcher{Source: w.Source, leader: w.client.Broker(int(leader)), cursors: led, size: size}
+	size := int32(max(fetchBytes/len(byLeader), leastFetchBytes))
+	for leader, led := range byLeader {
+		f := &fetcher{Source: s, leader: client.Broker(int(leader)), cursors: led, size: size}
 		group.Go(func() error {
 			f.deliver(running, deliveries)
 			return nil
