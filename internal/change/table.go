@@ -21,6 +21,8 @@ type Table struct {
 	// Topic is set if the rows are records that were read from it. The columns are then the parts of a record, which
 	// only the source's own planner can interpret.
 	Topic string
+	// Tombstones is set if those records have no value.
+	Tombstones bool
 	// Cascades is set on the table of a Cascade change, and lists the keys that refer to it.
 	Cascades []*ForeignKey
 }

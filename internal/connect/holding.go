@@ -10,6 +10,7 @@ import (
 	"github.com/rowtide/rowtide/internal/backfill"
 	"github.com/rowtide/rowtide/internal/cluster"
 	"github.com/rowtide/rowtide/internal/connector"
+	"github.com/rowtide/rowtide/internal/meter"
 )
 
 // samplingInterval is how often the other workers are told of what a pipeline does not announce, such as its warnings.
@@ -76,6 +77,8 @@ func (w *Worker) reconcile() *cluster.State {
 		}
 	}
 	maps.DeleteFunc(w.auditors, func(name string, _ *auditor) bool { return shareIn(state, state.Connectors[name]) != 0 })
+	maps.DeleteFunc(w.meters, func(name string, _ *meter.Meter) bool { return shareIn(state, state.Connectors[name]) < 0 })
+	maps.DeleteFunc(w.outlines, func(name string, known placedOutline) bool { return state.Connectors[name].Revision != known.revision })
 	for name, placed := range state.Connectors {
 		if w.held[name] == nil && mayStart(state, placed) {
 			w.hold(state, placed, nil)
@@ -109,6 +112,7 @@ func (w *Worker) hold(state *cluster.State, placed cluster.Connector, commands [
 	ctx, cancel := context.WithCancel(w.life)
 	held := &holding{Connector: placed, share: connector.Share{Index: shareIn(state, placed), Of: len(placed.Owners)}, cancel: cancel}
 	w.held[placed.Name] = held
+	w.resetMeter(placed.Name)
 	if placed.Target == cluster.Running {
 		if !state.Alone() {
 			w.log.Info("connector assigned to this worker", "connector", placed.Name, "share", held.share.Index, "of", held.share.Of)

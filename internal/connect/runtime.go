@@ -6,9 +6,12 @@ import (
 	"os"
 
 	"github.com/rowtide/rowtide/internal/backfill"
+	"github.com/rowtide/rowtide/internal/change"
 	"github.com/rowtide/rowtide/internal/cluster"
 	"github.com/rowtide/rowtide/internal/config"
 	"github.com/rowtide/rowtide/internal/connector"
+	"github.com/rowtide/rowtide/internal/meter"
+	"github.com/rowtide/rowtide/internal/retention"
 	"github.com/rowtide/rowtide/internal/source"
 	"github.com/rowtide/rowtide/internal/verify"
 )
@@ -20,6 +23,9 @@ type Runtime interface {
 	// Build connects to nothing.
 	Build(values config.Values, observer connector.Observer) (Pipeline, error)
 	Offsets(values config.Values) (connector.Offsets, error)
+	Outline(values config.Values) connector.Outline
+	// Reader connects to nothing. It reports whether the connector reads a database's log.
+	Reader(values config.Values) (retention.Reader, bool)
 	// Schedule is zero for a config that is not valid.
 	Schedule(values config.Values) connector.Schedule
 	// Verifier connects to nothing. The function returns the config of another connector.
@@ -35,8 +41,11 @@ type Verifier interface {
 type Pipeline interface {
 	Run(ctx context.Context) error
 	Close(ctx context.Context) error
+	Remove(ctx context.Context) error
+	Stored() change.Checkpoint
 	Warnings() []string
 	Progress() source.Progress
+	Reading(meter.Detail) meter.Reading
 	Backfill() *backfill.Control
 }
 

@@ -10,6 +10,7 @@ import (
 	"github.com/rowtide/rowtide/internal/config"
 	"github.com/rowtide/rowtide/internal/connector"
 	"github.com/rowtide/rowtide/internal/fault"
+	"github.com/rowtide/rowtide/internal/meter"
 )
 
 // LoggerName is the name of the worker's logger. Each connector's is below it, at rowtide.connector.NAME.
@@ -18,6 +19,7 @@ const LoggerName = "rowtide"
 // task is one run of a connector's pipeline. A nil task is one that does not run.
 type task struct {
 	changed signal
+	meter   *meter.Meter
 	// built is closed once the pipeline is set, or could not be built. There is a ticket then for each command of the start.
 	built   chan struct{}
 	tickets []*backfill.Ticket
@@ -36,11 +38,12 @@ func (w *Worker) loggerOf(name string) *slog.Logger {
 
 // startTask submits the commands before the pipeline runs.
 func (w *Worker) startTask(ctx context.Context, held *holding, commands []backfill.Command) {
-	t := &task{changed: w.changed, built: make(chan struct{}), status: Status{State: Running}, copying: true}
+	t := &task{changed: w.changed, meter: w.meters[held.Name], built: make(chan struct{}), status: Status{State: Running}, copying: true}
 	held.task = t
 	log := w.loggerOf(held.Name)
 	observer := connector.Observer{
 		Log:       log,
+		Meter:     t.meter,
 		Health:    func(outage error) { t.reportHealth(outage, log) },
 		TopicUsed: func(topic string) { w.topics.add(held.Name, topic) },
 		Share:     held.share, Cluster: w.identity,
@@ -60,7 +63,8 @@ func (w *Worker) startTask(ctx context.Context, held *holding, commands []backfi
 func (t *task) try(log *slog.Logger, step func() error) (succeeded bool) {
 	err := fault.Contain(step)
 	if err != nil {
-		log.Error("connector failed", "cause", err)
+		log.Error("connector failed", "class", fault.ClassOf(err).String(), "cause", err)
+		t.meter.Fail(err)
 		t.setStatus(Status{State: Failed, Trace: err.Error()})
 	}
 	return err == nil
@@ -87,6 +91,7 @@ func (t *task) run(ctx context.Context, log *slog.Logger) error {
 	}
 	if ctx.Err() == nil {
 		log.Info("connector has nothing more to deliver")
+		t.meter.Outage(nil)
 		t.setStatus(Status{State: Running})
 	}
 	return nil

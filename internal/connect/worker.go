@@ -18,6 +18,8 @@ import (
 
 	"github.com/rowtide/rowtide/internal/cluster"
 	"github.com/rowtide/rowtide/internal/connect/logging"
+	"github.com/rowtide/rowtide/internal/meter"
+	"github.com/rowtide/rowtide/internal/retention"
 )
 
 const (
@@ -47,6 +49,7 @@ type Worker struct {
 	loggers  *logging.Loggers
 	log      *slog.Logger
 	topics   *activeTopics
+	slots    *slotWatch
 	// changed is signalled when a task has a new status.
 	changed signal
 
@@ -58,6 +61,9 @@ type Worker struct {
 	mutex    sync.Mutex
 	held     map[string]*holding
 	auditors map[string]*auditor
+	// meters outlast a connector's restarts, for as long as it has a share here.
+	meters   map[string]*meter.Meter
+	outlines map[string]placedOutline
 	turns    map[string]turn
 }
 
@@ -68,11 +74,14 @@ func Start(runtime Runtime, joined Cluster, identity string, loggers *logging.Lo
 		runtime: runtime, cluster: joined, identity: identity, loggers: loggers, log: loggers.Named(LoggerName),
 		topics: newActiveTopics(joined), changed: newSignal(),
 		held: map[string]*holding{}, auditors: map[string]*auditor{}, turns: map[string]turn{},
+		meters: map[string]*meter.Meter{}, outlines: map[string]placedOutline{},
 	}
+	w.slots = &slotWatch{Sampler: retention.NewSampler(w.log), readers: map[string]*loadedReader{}}
 	w.life, w.end = context.WithCancelCause(context.Background())
 	first := w.reconcile()
 	w.goroutines.Go(func() { w.follow(first) })
 	w.goroutines.Go(func() { w.topics.keepStored(w.life, w.log) })
+	w.goroutines.Go(w.watchSlots)
 	return w
 }
 
@@ -92,6 +101,9 @@ func (w *Worker) Close() {
 
 // Err returns why the worker has stopped running connectors, or nil.
 func (w *Worker) Err() error { return context.Cause(w.life) }
+
+// HasKafka reports whether the worker belongs to a Kafka cluster.
+func (w *Worker) HasKafka() bool { return w.identity != "" }
 
 // Names returns the connectors' names, sorted.
 func (w *Worker) Names() []string { return slices.Sorted(maps.Keys(w.cluster.State().Connectors)) }

@@ -63,6 +63,12 @@ func TypeOf(values config.Values) Type {
 	return class.Type
 }
 
+// ClassOf returns the full name of a config's class, or "" if there is no such class.
+func ClassOf(values config.Values) string {
+	class, _ := Lookup(values[classProperty])
+	return class.Name
+}
+
 // aliases lists the names of a Java class: in full, without its package, and also without the suffix of its kind.
 func aliases(class, suffix string) []string {
 	simple := class[strings.LastIndex(class, ".")+1:]

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/rowtide/rowtide/internal/backfill"
+	"github.com/rowtide/rowtide/internal/meter"
 	"github.com/rowtide/rowtide/internal/pipeline"
 	"github.com/rowtide/rowtide/internal/source"
 )
@@ -19,6 +20,8 @@ type Observer struct {
 	Log *slog.Logger
 	// Health is told of each outage that is being retried, and nil once changes flow again.
 	Health func(outage error)
+	// Meter, if set, measures the task. It may have measured earlier ones.
+	Meter *meter.Meter
 	// TopicUsed, if set, is told of each topic that is written or read, at least once.
 	TopicUsed func(topic string)
 
@@ -47,6 +50,9 @@ type Task struct {
 // Task assembles the connector's pipeline. It connects to nothing.
 func (c *Connector) Task(observer Observer) *Task {
 	observer.Log = c.secrets.RedactLog(observer.Log)
+	if observer.Meter == nil {
+		observer.Meter = meter.New()
+	}
 	r := run{
 		Observer: observer, name: c.Name, untilCaughtUp: c.UntilCaughtUp, sink: c.sink.traits(),
 		rerouted: c.transforms.Reroutes(),
@@ -93,10 +99,15 @@ func (t *Task) Run(ctx context.Context) error {
 	}
 	loop := pipeline.Pipeline{
 		Source: t.source, Sink: t.sink, WholeTransactions: t.feed.transactional && t.run.sink.holdsTables,
-		Pace: t.run.sink.pace, Log: t.run.Log, Health: func(outage error) { t.run.Health(t.redact(outage)) },
-		Owns: t.run.Owns,
+		Pace: t.run.sink.pace, Log: t.run.Log, Meter: t.run.Meter, Health: t.reportHealth, Owns: t.run.Owns,
 	}
 	return t.redact(loop.Run(ctx))
+}
+
+func (t *Task) reportHealth(outage error) {
+	outage = t.redact(outage)
+	t.run.Meter.Outage(outage)
+	t.run.Health(outage)
 }
 
 // Close follows Run when the connector was stopped or deleted on purpose. It may drop the replication slot.
@@ -117,6 +128,21 @@ func (t *Task) Remove(ctx context.Context) error {
 
 // Progress says how far a copy has got.
 func (t *Task) Progress() source.Progress { return t.feed.Progress() }
+
+// Reading is that of the task's meter, with what is being copied.
+func (t *Task) Reading(detail meter.Detail) meter.Reading {
+	reading := t.run.Meter.Reading(detail)
+	if t.backfill == nil || reading.Health == meter.Failed {
+		return reading
+	}
+	owed := t.backfill.Status()
+	reading.Copy, reading.OwedTables = t.Progress(), len(owed.Tables)
+	copying := reading.Copy.Table != "" || owed.Copying || len(owed.Tables) > 0 && !owed.Paused
+	if copying && !reading.Health.Unwell() {
+		reading.Health = meter.Copying
+	}
+	return reading
+}
 
 // Warnings returns what an operator should know about the running task.
 func (t *Task) Warnings() []string {

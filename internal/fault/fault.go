@@ -19,6 +19,11 @@ const (
 	Fenced                   // A newer instance has taken over.
 )
 
+// String returns the class's name in replies and logs.
+func (c Class) String() string {
+	return [...]string{Operator: "operator", Transient: "transient", BadRecord: "bad_record", HistoryLost: "history_lost", Fenced: "fenced"}[c]
+}
+
 type classified struct {
 	class Class
 	error

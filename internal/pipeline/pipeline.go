@@ -19,6 +19,7 @@ import (
 	"github.com/rowtide/rowtide/internal/change"
 	"github.com/rowtide/rowtide/internal/crash"
 	"github.com/rowtide/rowtide/internal/fault"
+	"github.com/rowtide/rowtide/internal/meter"
 	"github.com/rowtide/rowtide/internal/sink"
 	"github.com/rowtide/rowtide/internal/source"
 )
@@ -48,6 +49,8 @@ type Pipeline struct {
 	// Pace is the least time between commits, on average, for a sink that frequent small ones would harm.
 	Pace time.Duration
 	Log  *slog.Logger
+	// Meter, if set, measures the pipeline.
+	Meter *meter.Meter
 	// Health is told of each outage that is being retried, and nil once changes flow again. It must not block.
 	Health func(outage error)
 	// Owns, if set, returns nil if the pipeline was this process's to run at some moment during the call, and ErrNotOwner if
@@ -58,6 +61,9 @@ type Pipeline struct {
 // Run moves changes, retrying through outages. It returns nil when the source is exhausted, ctx ends or the
 // pipeline has another owner, and otherwise the error that stopped it.
 func (p *Pipeline) Run(ctx context.Context) error {
+	if p.Meter == nil {
+		p.Meter = meter.New()
+	}
 	delay := firstRetryDelay
 	var recent reclaims
 	for {
@@ -91,7 +97,7 @@ func (p *Pipeline) attempt(ctx context.Context, flowing func()) error {
 	if err := Confirm(ctx, p.Owns); err != nil {
 		return err
 	}
-	writer, stored, err := p.Sink.Open(ctx)
+	writer, stored, err := p.Meter.Open(ctx, p.Sink)
 	if err != nil {
 		return err
 	}
@@ -112,7 +118,7 @@ func (p *Pipeline) attempt(ctx context.Context, flowing func()) error {
 	group.Go(func() error {
 		// What the source sent before it failed is sound, and is still delivered.
 		defer batches.Close()
-		sourceErr = p.Source.Read(sourceCtx, stored, batches)
+		sourceErr = p.Meter.Read(sourceCtx, p.Source, stored, batches)
 		return nil
 	})
 	group.Go(func() error { return p.drain(sinkCtx, batches, writer, sync.OnceFunc(flowing)) })

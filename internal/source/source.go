@@ -15,7 +15,7 @@ type Source interface {
 	Check(ctx context.Context) (fault.Problems, error)
 	// Read sends every change after a checkpoint, or from the beginning if that is nil. It sends a batch as soon
 	// as it has connected, even an empty one. It returns nil only if there will never be more. After an error it
-	// may be called again.
+	// may be called again. While it has nothing to send, it calls Pulse.
 	Read(ctx context.Context, after change.Checkpoint, out Output) error
 	// Acknowledge says that a checkpoint is stored, so the log before it may be discarded. It gets the very
 	// slice that a batch had, is called concurrently with Read and does not block.

@@ -13,11 +13,14 @@ import (
 	"time"
 
 	"github.com/rowtide/rowtide/internal/backfill"
+	"github.com/rowtide/rowtide/internal/change"
 	"github.com/rowtide/rowtide/internal/cluster"
 	"github.com/rowtide/rowtide/internal/config"
 	"github.com/rowtide/rowtide/internal/connect"
 	"github.com/rowtide/rowtide/internal/connect/logging"
 	"github.com/rowtide/rowtide/internal/connector"
+	"github.com/rowtide/rowtide/internal/meter"
+	"github.com/rowtide/rowtide/internal/retention"
 	"github.com/rowtide/rowtide/internal/sink/kafka"
 	"github.com/rowtide/rowtide/internal/source"
 	"github.com/rowtide/rowtide/internal/verify"
@@ -43,6 +46,9 @@ type World struct {
 	// OnVerify, if set, makes connectors verifiable, and Interval is their schedule.
 	OnVerify func(context.Context, verify.Options) (verify.Report, error)
 	Interval time.Duration
+	// OnReader, if set, gives connectors a log, and OnRemove decides the outcome of a removal from the source.
+	OnReader func(config.Values) retention.Reader
+	OnRemove func() error
 
 	mutex     sync.Mutex
 	folder    string
@@ -153,6 +159,22 @@ func (w *World) Build(values config.Values, observer connector.Observer) (connec
 // Offsets implements connect.Runtime. All connectors share one list of positions.
 func (w *World) Offsets(config.Values) (connector.Offsets, error) { return positions{w}, nil }
 
+// Outline implements connect.Runtime.
+func (*World) Outline(values config.Values) connector.Outline {
+	return connector.Outline{
+		Kind:   string(connector.TypeOf(values)),
+		Source: connector.Endpoint{Kind: "postgres", Address: "postgres://" + values["database.hostname"]},
+	}
+}
+
+// Reader implements connect.Runtime.
+func (w *World) Reader(values config.Values) (retention.Reader, bool) {
+	if w.OnReader == nil {
+		return retention.Reader{}, false
+	}
+	return w.OnReader(values), true
+}
+
 // Schedule implements connect.Runtime.
 func (w *World) Schedule(config.Values) connector.Schedule {
 	return connector.Schedule{Interval: w.Interval}
@@ -220,11 +242,25 @@ func (r *Run) Close(context.Context) error {
 	return r.world.update(func() { r.world.closed = append(r.world.closed, r.Config["name"]) })
 }
 
+// Remove implements connect.Pipeline.
+func (r *Run) Remove(context.Context) error {
+	if r.world.OnRemove == nil {
+		return nil
+	}
+	return r.world.OnRemove()
+}
+
+// Stored implements connect.Pipeline.
+func (*Run) Stored() change.Checkpoint { return nil }
+
 // Warnings implements connect.Pipeline.
 func (r *Run) Warnings() []string { return r.Notices }
 
 // Progress implements connect.Pipeline.
 func (*Run) Progress() source.Progress { return source.Progress{} }
+
+// Reading implements connect.Pipeline.
+func (r *Run) Reading(detail meter.Detail) meter.Reading { return r.Meter.Reading(detail) }
 
 // Backfill implements connect.Pipeline. Nothing answers its commands.
 func (r *Run) Backfill() *backfill.Control { return r.control }

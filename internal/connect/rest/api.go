@@ -14,6 +14,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"golang.org/x/sync/semaphore"
+
 	"github.com/rowtide/rowtide/internal/connect"
 	"github.com/rowtide/rowtide/internal/connect/logging"
 	"github.com/rowtide/rowtide/internal/connector"
@@ -37,6 +39,8 @@ type Settings struct {
 	// WithoutAdmin removes the calls under /admin.
 	WithoutAdmin bool
 	Loggers      *logging.Loggers
+	// Browser reads the topics of the worker's Kafka.
+	Browser connector.Browser
 	// Conversions tells a migration of the worker's converters, and of those that wrote some topics.
 	Conversions func(ctx context.Context, topics []string) (connector.Conversions, error)
 	// Endings tells a migration whether some topics end within a change.
@@ -58,6 +62,7 @@ type backend struct {
 	clusterID string
 	peers     *http.Transport
 	leases    *leases
+	readers   *semaphore.Weighted
 }
 
 // New returns an API whose worker is still starting.
@@ -91,6 +96,18 @@ var backendRoutes = map[string]map[string]backendCall{
 
 	"/connector-plugins/{plugin}/config/validate": {"PUT": (*backend).validate},
 
+	"/pipelines":               {"GET": (*backend).listPipelines},
+	"/pipelines/{name}":        {"GET": (*backend).getPipeline},
+	"/health/pipelines":        {"GET": (*backend).judgePipelines},
+	"/health/pipelines/{name}": {"GET": (*backend).judgePipelines},
+	measuresPath:               {"POST": (*backend).measure},
+
+	"/slots": {"GET": (*backend).listSlots, "DELETE": atLeader((*backend).dropSlot)},
+
+	"/topics":                 {"GET": (*backend).browseTopics},
+	"/topics/{topic}":         {"GET": (*backend).describeTopic},
+	"/topics/{topic}/records": {"GET": (*backend).streamRecords},
+
 	"/converters": {"GET": (*backend).describeConversions},
 	"/endings":    {"GET": (*backend).describeEndings},
 	"/migrations/{name}": {
@@ -98,10 +115,11 @@ var backendRoutes = map[string]map[string]backendCall{
 	},
 
 	"/connectors":        {"GET": (*backend).listConnectors, "POST": atLeader((*backend).createConnector)},
-	"/connectors/{name}": {"GET": (*backend).getConnector, "DELETE": atLeader((*backend).deleteConnector)},
+	"/connectors/{name}": {"GET": (*backend).getConnector, "DELETE": (*backend).deleteOrPurge},
 	"/connectors/{name}/config": {
 		"GET": (*backend).getConfig, "PUT": atLeader((*backend).putConfig), "PATCH": atLeader((*backend).patchConfig),
 	},
+	"/connectors/{name}/compare":              {"POST": atLeader((*backend).compareConfig)},
 	"/connectors/{name}/status":               {"GET": (*backend).getStatus},
 	"/connectors/{name}/pause":                {"PUT": atLeader((*backend).pause)},
 	"/connectors/{name}/stop":                 {"PUT": atLeader((*backend).stop)},
@@ -114,6 +132,7 @@ var backendRoutes = map[string]map[string]backendCall{
 	"/connectors/{name}/topics/reset":         {"PUT": atLeader((*backend).resetTopics)},
 	"/connectors/{name}/snapshot/pause":       {"PUT": atOwner((*backend).pauseSnapshot)},
 	"/connectors/{name}/snapshot/resume":      {"PUT": atOwner((*backend).resumeSnapshot)},
+	"/connectors/{name}/slot":                 {"DELETE": atOwner((*backend).purge)},
 	"/connectors/{name}/resync":               {"POST": atOwner((*backend).resync)},
 	"/connectors/{name}/verify": {
 		"GET": atOwner((*backend).getVerifications), "POST": atOwner((*backend).startVerification),
@@ -131,7 +150,7 @@ func (a *API) Delayed(cause error) { a.delay.Store(&cause) }
 
 // Ready hands over the worker, and the id of its Kafka cluster.
 func (a *API) Ready(worker *connect.Worker, clusterID string) {
-	a.backend.Store(&backend{a.Settings, worker, clusterID, newPeerTransport(a.PeerTLS), &leases{}})
+	a.backend.Store(&backend{a.Settings, worker, clusterID, newPeerTransport(a.PeerTLS), &leases{}, semaphore.NewWeighted(mostReaders)})
 }
 
 func (a *API) ServeHTTP(writer http.ResponseWriter, request *http.Request) {

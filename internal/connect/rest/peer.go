@@ -52,9 +52,8 @@ func (e untakenError) failure() error {
 // relay passes a request on. It greets the peer first: the port of a frozen worker still takes requests, and a change that
 // was sent there could neither be waited for nor sent to its successor.
 func (p peer) relay(request *http.Request, body []byte) (reply, error) {
-	header := http.Header{"Content-Type": request.Header["Content-Type"]}
-	header.Set("Authorization", peerScheme+" "+p.secret)
-	header.Set(roleHeader, string(callerOf(request).role))
+	header := p.login(callerOf(request).role)
+	header["Content-Type"] = request.Header["Content-Type"]
 
 	greeting, cancel := context.WithTimeout(request.Context(), greetingPatience)
 	defer cancel()
@@ -73,6 +72,10 @@ func (p peer) relay(request *http.Request, body []byte) (reply, error) {
 		return reply{}, failf(http.StatusServiceUnavailable, "The worker at %s was given this call and has not answered: %v. "+
 			"The change may have been made, so look before you repeat it.", p.root, err)
 	}
+}
+
+func (p peer) login(role Role) http.Header {
+	return http.Header{"Authorization": {peerScheme + " " + p.secret}, roleHeader: {string(role)}}
 }
 
 func wasNotTaken(err error) bool {

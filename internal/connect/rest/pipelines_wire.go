@@ -55,6 +55,8 @@ type Pipeline struct {
 	LastCommit *time.Time  `json:"last_commit"`
 	Copy       *CopyStatus `json:"copy"`
 	History    History     `json:"history"`
+	// Retention is null if the source keeps no log for the pipeline, or that has yet to be sampled.
+	Retention *Slot `json:"retention"`
 }
 
 // End is a source or a sink. Both fields are empty if the config does not load.
@@ -91,4 +93,18 @@ type TableCounts struct {
 	Update   int64  `json:"update"`
 	Delete   int64  `json:"delete"`
 	Truncate int64  `json:"truncate"`
+}
+
+// Verdict is the reply to GET /health/pipelines.
+type Verdict struct {
+	// Status is healthy or unhealthy.
+	Status string           `json:"status"`
+	Unwell []UnwellPipeline `json:"unwell"`
+}
+
+// UnwellPipeline is one whose changes are held up.
+type UnwellPipeline struct {
+	Name    string       `json:"name"`
+	Health  meter.Health `json:"health"`
+	Problem *Problem     `json:"problem"`
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/rowtide/rowtide/internal/backfill"
 	"github.com/rowtide/rowtide/internal/connect"
+	"github.com/rowtide/rowtide/internal/source"
 )
 
 // SnapshotRequest asks for tables to be copied again.
@@ -70,12 +71,16 @@ func (b *backend) getSnapshot(request *http.Request) (reply, error) {
 	copies, err := b.worker.Copies(request.PathValue("name"))
 	status := SnapshotStatus{
 		State: stateOf(copies), Tables: tableStatuses(copies.Backfill.Tables), Ended: tableStatuses(copies.Backfill.Ended),
-		RemainingMillis: copies.Backfill.Remaining.Milliseconds(),
-	}
-	if progress := copies.Consistent; progress.Table != "" {
-		status.Copy = &CopyStatus{progress.Table, progress.Rows, min(max(progress.Fraction, 0), 1)}
+		RemainingMillis: copies.Backfill.Remaining.Milliseconds(), Copy: copyStatusOf(copies.Consistent),
 	}
 	return ok(status), err
+}
+
+func copyStatusOf(progress source.Progress) *CopyStatus {
+	if progress.Table == "" {
+		return nil
+	}
+	return &CopyStatus{progress.Table, progress.Rows, min(max(progress.Fraction, 0), 1)}
 }
 
 func stateOf(copies connect.Copies) SnapshotState {

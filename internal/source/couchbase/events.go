@@ -27,6 +27,7 @@ func (s *session) handle(ctx context.Context, next *event) error {
 	case next.kind == snapshotBegan:
 		s.beginSnapshot(st, next.bound, next.Seqno)
 	case next.kind == surveyed:
+		source.Pulse(ctx) // A survey queues behind any event that waits to be persisted.
 		return s.heedSurvey(ctx, next)
 	default:
 		return s.step(ctx, next)

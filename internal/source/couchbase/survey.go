@@ -35,7 +35,9 @@ func (s *session) keepSurveying(ctx context.Context) error {
 		}
 		switch err := s.survey(ctx); {
 		case err == nil:
-			answered = time.Now()
+			if answered = time.Now(); s.idle { // There is no stream to take the answers.
+				source.Pulse(ctx)
+			}
 		case errors.Is(err, errSelectionChanged):
 			return err
 		case time.Since(answered) > patience:

@@ -256,5 +256,8 @@ func (s *session) watch(running context.Context, blocked bool) error {
 		if err != nil || !slices.EqualFunc(layouts, s.known, topicLayout.equal) {
 			return err
 		}
+		if len(layouts) == 0 { // There is no fetcher to give a pulse.
+			source.Pulse(running)
+		}
 	}
 }

@@ -25,7 +25,7 @@ type form struct {
 }
 
 func (s *Source) newForm(topic string, found layouts) *form {
-	f := &form{layouts: found, table: &change.Table{Name: topic, Topic: topic}}
+	f := &form{layouts: found, table: &change.Table{Name: topic, Topic: topic, Tombstones: found.value == nil}}
 	shape := plan.Shape{Topic: plan.Text(topic)}
 	cell := plan.Column{Image: plan.After}
 	shape.Key, shape.Value = place(found.key, &cell), place(found.value, &cell)

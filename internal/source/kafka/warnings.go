@@ -42,6 +42,12 @@ func (w *warnings) show(about concern, message string) bool {
 	return changed
 }
 
+func (w *warnings) shows(about concern) bool {
+	w.mutex.Lock()
+	defer w.mutex.Unlock()
+	return w.messages[about] != ""
+}
+
 // showFirst shows and logs a warning, unless there already is one about the same concern.
 func (w *warnings) showFirst(about concern, message string) {
 	w.mutex.Lock()

@@ -22,7 +22,7 @@ func (s *session) copyDue(ctx context.Context) error {
 
 func (s *session) copyWhole(ctx context.Context) error {
 	if s.at.snapshotDue {
-		if err := source.Sleep(ctx, s.settings.snapshot.Delay); err != nil {
+		if err := source.Delay(ctx, s.settings.snapshot.Delay); err != nil {
 			return err
 		}
 		s.at.due = nil

@@ -100,6 +100,10 @@ func (s *stream) follow(ctx context.Context) error {
 	group.Go(func() error {
 		defer stop()
 		for next := range pages {
+			// A router goes on answering while it waits for a shard, and then gets no further.
+			if !s.server.sharded() || !bytes.Equal(next.token, s.at.token) {
+				source.Pulse(ctx)
+			}
 			if done, err := s.take(ctx, next); done || err != nil {
 				return err
 			}
@@ -196,7 +200,7 @@ func (s *stream) explain(ctx context.Context, err error) error {
 	switch code := codeOf(err); {
 	case code == historyLost:
 		gap := "the oplog no longer reaches back to the position at " + s.at.time().String()
-		if oldest := s.server.oldest(ctx); oldest != 0 {
+		if oldest, err := s.server.oldest(ctx); err == nil {
 			gap += ", and now starts at " + oldest.String()
 		}
 		return fault.HistoryLost.Errorf("%s, so the changes between are lost", gap)

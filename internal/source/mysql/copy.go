@@ -30,7 +30,7 @@ func (c *copier) run(ctx context.Context, work snapshot.Snapshot[tableRange], re
 		if work.Preface, err = c.define(ctx, work.During); err != nil {
 			return err
 		}
-		if err := source.Sleep(ctx, c.settings.Snapshot.Delay); err != nil {
+		if err := source.Delay(ctx, c.settings.Snapshot.Delay); err != nil {
 			return err
 		}
 	}

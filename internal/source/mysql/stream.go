@@ -10,6 +10,7 @@ import (
 
 	"github.com/rowtide/rowtide/internal/change"
 	"github.com/rowtide/rowtide/internal/fault"
+	"github.com/rowtide/rowtide/internal/source"
 	"github.com/rowtide/rowtide/internal/source/mysql/binlog"
 )
 
@@ -30,6 +31,7 @@ type stream struct {
 	opened bool
 	// lastFlush and lastHeartbeat are zero at first, so that a stream opens with both.
 	lastFlush, lastHeartbeat time.Time
+	lastPulse                time.Time
 	// flushed is the position's place at lastFlush.
 	flushed binlog.Position
 }
@@ -198,6 +200,10 @@ func (s *stream) pace(ctx context.Context) error {
 	}
 
 	now := time.Now()
+	if now.Sub(s.lastPulse) >= progressInterval {
+		source.Pulse(ctx)
+		s.lastPulse = now
+	}
 	if interval := s.settings.HeartbeatInterval; interval > 0 && now.Sub(s.lastHeartbeat) >= interval {
 		s.heartbeat()
 		s.lastHeartbeat = now

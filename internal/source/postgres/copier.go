@@ -219,7 +219,7 @@ func (c *copier) run(ctx context.Context) error {
 	if err := c.open(ctx); err != nil {
 		return err
 	}
-	if err := source.Sleep(ctx, c.settings.Snapshot.Delay); err != nil {
+	if err := source.Delay(ctx, c.settings.Snapshot.Delay); err != nil {
 		return err
 	}
 	var ranges, rows int64

@@ -224,6 +224,7 @@ func (s *stream) handleData(ctx context.Context, data []byte) error {
 		if err != nil {
 			return err
 		}
+		source.Pulse(ctx)
 		if keepalive.ReplyRequested {
 			source.Signal(s.replyWanted)
 		}
@@ -237,10 +238,11 @@ func (s *stream) handleData(ctx context.Context, data []byte) error {
 func (s *stream) report(ctx context.Context) error {
 	ticker := time.NewTicker(s.server.statusInterval())
 	defer ticker.Stop()
-	for {
+	// A server with nothing to send says so only when asked, and that answer is all that tells it from one that hangs.
+	for ping := false; ; {
 		// The library would take a zero flush position to mean the write position, so the two are never different.
 		stored := s.stored.Load().commit
-		status := pglogrepl.StandbyStatusUpdate{WALWritePosition: stored, ReplyRequested: s.until != 0 || stored < s.fences.last()}
+		status := pglogrepl.StandbyStatusUpdate{WALWritePosition: stored, ReplyRequested: ping || s.until != 0 || stored < s.fences.last()}
 		if s.settings.Slot.Hold {
 			status.WALWritePosition = 0
 		}
@@ -251,8 +253,10 @@ func (s *stream) report(ctx context.Context) error {
 		if err := source.Sleep(ctx, reportPause); err != nil {
 			return err
 		}
+		ping = false
 		select {
 		case <-ticker.C:
+			ping = true
 		case <-s.progress:
 		case <-s.replyWanted:
 		case <-ctx.Done():
