@@ -37,17 +37,24 @@ func withoutPasswords(message string, arguments []string) string {
 
 func rootCommand() *cobra.Command {
 	root := &cobra.Command{
-		Use:           "rowtide",
-		Short:         "Stream a database's changes into Kafka or a replica, in place of Debezium and Kafka Connect",
+		Use:   "rowtide",
+		Short: "Stream a database's changes into Kafka or a replica, in place of Debezium and Kafka Connect",
+		Example: "  rowtide demo\n" +
+			"  rowtide run postgres://app@localhost/shop sqlite:shop.db\n" +
+			"  rowtide serve connect-distributed.properties\n" +
+			"  rowtide status --watch",
 		Version:       currentBuild().String(),
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
-	root.SetFlagErrorFunc(misused)
 	addGroup(root, "Start here:", demoCommand())
 	addGroup(root, "One pipeline, in the foreground:", checkCommand(), runCommand(), verifyCommand(), removeCommand())
-	addGroup(root, "A worker and its connectors:", serveCommand(), snapshotCommand(), resyncCommand(), migrateCommand())
+	addGroup(root, "A worker and its connectors:", serveCommand(), connectorsCommand(), statusCommand(), slotsCommand(),
+		healthCommand(), snapshotCommand(), resyncCommand(), migrateCommand())
+	addGroup(root, "Topics:", lsCommand(), catCommand())
 	root.AddCommand(referenceCommand(), versionCommand())
+	explainCompletion(root)
+	explainMisuse(root)
 	return root
 }
 

@@ -50,6 +50,7 @@ func (w *Worker) modifyOffsets(ctx context.Context, name string, modify func(con
 			return err
 		}
 		defer current.users.Done()
+		defer w.slots.forget(name)
 		if err := w.useOffsets(current.Connector, modify); err != nil {
 			return err
 		}

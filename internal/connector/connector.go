@@ -109,7 +109,9 @@ func (c *Connector) Prints() bool {
 // Slot returns the name under which the source's server retains its log while the connector is stopped, or "".
 func (c *Connector) Slot() string {
 	if source, isDatabase := c.source.(*databaseSource); isDatabase {
-		return source.database.slot()
+		if log := source.database.log(); !log.unused && !log.dropped {
+			return log.slot
+		}
 	}
 	return ""
 }

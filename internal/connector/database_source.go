@@ -31,8 +31,7 @@ type database interface {
 	// copies reports whether a snapshot includes the rows of a captured table.
 	copies(table string) (bool, error)
 	checkOffset(change.Checkpoint) error
-	// slot is Connector.Slot.
-	slot() string
+	log() keptLog
 
 	// These are those of a capture.
 	claim(config.Values) string

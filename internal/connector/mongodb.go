@@ -11,6 +11,7 @@ import (
 	"github.com/rowtide/rowtide/internal/mongoevent"
 	"github.com/rowtide/rowtide/internal/plan/column"
 	"github.com/rowtide/rowtide/internal/plan/envelope"
+	"github.com/rowtide/rowtide/internal/retention"
 	"github.com/rowtide/rowtide/internal/source/mongodb"
 )
 
@@ -52,7 +53,9 @@ func (m *mongoDatabase) copies(table string) (bool, error) { return m.Copies(tab
 
 func (*mongoDatabase) checkOffset(offset change.Checkpoint) error { return mongodb.CheckOffset(offset) }
 
-func (*mongoDatabase) slot() string { return "" }
+func (m *mongoDatabase) log() keptLog {
+	return keptLog{kind: retention.KindOplog, unused: m.OnlyCopies()}
+}
 
 func (*mongoDatabase) claim(config.Values) string { return "" }
 

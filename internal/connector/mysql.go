@@ -12,6 +12,8 @@ import (
 	"github.com/rowtide/rowtide/internal/config"
 	"github.com/rowtide/rowtide/internal/plan/column"
 	"github.com/rowtide/rowtide/internal/plan/envelope"
+	"github.com/rowtide/rowtide/internal/retention"
+	"github.com/rowtide/rowtide/internal/snapshot"
 	"github.com/rowtide/rowtide/internal/source/mysql"
 	"github.com/rowtide/rowtide/internal/source/mysql/myvalue"
 )
@@ -75,7 +77,9 @@ func (m *mysqlDatabase) copies(table string) (bool, error) { return m.Snapshot.C
 
 func (*mysqlDatabase) checkOffset(offset change.Checkpoint) error { return mysql.CheckOffset(offset) }
 
-func (*mysqlDatabase) slot() string { return "" }
+func (m *mysqlDatabase) log() keptLog {
+	return keptLog{kind: retention.KindBinlog, unused: m.Snapshot.Mode == snapshot.InitialOnly}
+}
 
 // claim names the server id, since the server drops a reader of its log when another arrives with the same.
 func (*mysqlDatabase) claim(values config.Values) string {

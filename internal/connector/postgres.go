@@ -12,6 +12,7 @@ import (
 	"github.com/rowtide/rowtide/internal/config"
 	"github.com/rowtide/rowtide/internal/plan/column"
 	"github.com/rowtide/rowtide/internal/plan/envelope"
+	"github.com/rowtide/rowtide/internal/retention"
 	"github.com/rowtide/rowtide/internal/snapshot"
 	"github.com/rowtide/rowtide/internal/source/postgres"
 )
@@ -59,16 +60,18 @@ func (*postgresDatabase) checkOffset(offset change.Checkpoint) error {
 	return postgres.CheckOffset(offset)
 }
 
-func (p *postgresDatabase) slot() string {
-	if p.Snapshot.Mode == snapshot.InitialOnly || p.Slot.DropOnStop {
-		return ""
-	}
-	return p.Slot.Name
+func (p *postgresDatabase) log() keptLog {
+	return keptLog{kind: retention.KindSlot, slot: p.Slot.Name, unused: p.Snapshot.Mode == snapshot.InitialOnly, dropped: p.Slot.DropOnStop}
+}
+
+// slotOf reads the slot's name from a config whose properties have not been applied.
+func slotOf(values config.Values) string {
+	return cmp.Or(strings.TrimSpace(values["slot.name"]), "debezium")
 }
 
 // claim names the replication slot, which belongs to a whole server.
 func (*postgresDatabase) claim(values config.Values) string {
-	return fmt.Sprintf("slot.name %s on %s", cmp.Or(strings.TrimSpace(values["slot.name"]), "debezium"), claimedServer(values, "5432"))
+	return fmt.Sprintf("slot.name %s on %s", slotOf(values), claimedServer(values, "5432"))
 }
 
 func (*postgresDatabase) ownNames(identifier string) config.Values {

@@ -20,6 +20,7 @@ import (
 	"github.com/rowtide/rowtide/internal/connect/logging"
 	"github.com/rowtide/rowtide/internal/connector"
 	"github.com/rowtide/rowtide/internal/console"
+	"github.com/rowtide/rowtide/internal/metrics"
 )
 
 // strangerPatience is how long the rest of a stranger's request is read, which lets the client see the reply.
@@ -71,6 +72,7 @@ func New(settings Settings) *API {
 	a.Delayed(errors.New("reading the stored connectors"))
 
 	a.route("/health", methods{"GET": a.health})
+	a.routes.Handle("GET /metrics", metrics.Handler(settings.Version, settings.Commit, a.figures))
 	a.route("/connector-plugins", methods{"GET": listPlugins})
 	a.route("/connector-plugins/{plugin}/config", methods{"GET": describePlugin})
 	if !settings.WithoutAdmin {

@@ -109,15 +109,10 @@ func (s *Source) reviewSetup(server *server) fault.Problems {
 }
 
 func (s *Source) privilegeProblem(ctx context.Context, server *server) fault.Problems {
-	var status struct {
-		Info struct {
-			Users []struct{ User, DB string } `bson:"authenticatedUsers"`
-		} `bson:"authInfo"`
-	}
-	if err := server.ask(ctx, "connectionStatus").Decode(&status); err != nil || len(status.Info.Users) == 0 {
+	account, database := server.account(ctx), s.settings.filter.scope.Database
+	if account.User == "" {
 		return problem("mongodb.user", "the server requires a login; put one in the connection string, or set mongodb.user and mongodb.password")
 	}
-	account, database := status.Info.Users[0], s.settings.filter.scope.Database
 	role, scope, alternative := "read", "database "+database, ""
 	if database == "" {
 		role, scope = "readAnyDatabase", "the whole deployment"

@@ -102,11 +102,28 @@ func timeIn(reply bson.Raw, path ...string) (clusterTime, error) {
 	return timeOf(seconds, increment), nil
 }
 
-// oldest returns the time of the oplog's first entry, or zero if the account or a router cannot tell.
-func (s *server) oldest(ctx context.Context) clusterTime {
-	entry, _ := s.collection(namespace{"local", "oplog.rs"}).FindOne(ctx, bson.D{}, options.FindOne().SetProjection(bson.M{"ts": 1})).Raw()
-	seconds, increment, _ := entry.Lookup("ts").TimestampOK()
-	return timeOf(seconds, increment)
+// oldest returns the time of the oplog's first entry. A router cannot tell, and nor can every account.
+func (s *server) oldest(ctx context.Context) (clusterTime, error) {
+	entry, err := s.collection(oplogName).FindOne(ctx, bson.D{}, options.FindOne().SetProjection(bson.M{"ts": 1})).Raw()
+	if err != nil {
+		return 0, err
+	}
+	return timeIn(entry, "ts")
+}
+
+type account struct{ User, DB string }
+
+// account returns who is logged in, or zero.
+func (s *server) account(ctx context.Context) account {
+	var status struct {
+		Info struct {
+			Users []account `bson:"authenticatedUsers"`
+		} `bson:"authInfo"`
+	}
+	if err := s.ask(ctx, "connectionStatus").Decode(&status); err != nil || len(status.Info.Users) == 0 {
+		return account{}
+	}
+	return status.Info.Users[0]
 }
 
 // clusterID tells deployments apart, which resume tokens do not. It is the replica set's name, a slash, and the UUID of a

@@ -61,3 +61,6 @@ func (s *Settings) Address() string {
 	}
 	return s.connection.servers + "/" + scope
 }
+
+// OnlyCopies reports whether the connector ends after its snapshot.
+func (s *Settings) OnlyCopies() bool { return s.snapshot.Mode == snapshot.InitialOnly }

@@ -46,6 +46,8 @@ type Source struct {
 	unfound token
 	// fence is the latest cluster time that a scan waits for the stream to pass.
 	fence atomic.Uint64
+	// stored is the checkpoint that the sink last committed.
+	stored atomic.Pointer[change.Checkpoint]
 }
 
 // New returns a source. It connects when it is used.
@@ -133,10 +135,18 @@ func (s *Source) Tables(ctx context.Context) (tables []*change.Table, err error)
 	return tables, err
 }
 
-// Acknowledge does nothing, since the server keeps nothing for a reader of its oplog.
-func (*Source) Acknowledge(change.Checkpoint) {}
+// Acknowledge implements source.Source.
+func (s *Source) Acknowledge(checkpoint change.Checkpoint) { s.stored.Store(&checkpoint) }
 
-// Close does nothing, for the same reason.
+// Stored returns the checkpoint that the sink last committed, or nil if that is not known.
+func (s *Source) Stored() change.Checkpoint {
+	if stored := s.stored.Load(); stored != nil {
+		return *stored
+	}
+	return nil
+}
+
+// Close does nothing, since the server keeps nothing for a reader of its oplog.
 func (*Source) Close(context.Context) error { return nil }
 
 // Remove does nothing, for the same reason.

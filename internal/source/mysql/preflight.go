@@ -39,9 +39,11 @@ func (r *review) warn(format string, arguments ...any) {
 }
 
 // Check implements source.Source.
-func (s *Source) Check(ctx context.Context) (problems fault.Problems, err error) {
+func (s *Source) Check(ctx context.Context) (fault.Problems, error) { return s.check(ctx, true) }
+
+func (s *Source) check(ctx context.Context, readsTables bool) (problems fault.Problems, err error) {
 	err = s.withSession(ctx, func(s *session) error {
-		found, err := s.inspect(ctx, true)
+		found, err := s.inspect(ctx, readsTables)
 		if err == nil {
 			problems = found.problems
 			s.SetFindings(found.warnings)
@@ -85,8 +87,7 @@ func (s *session) inspect(ctx context.Context, readsTables bool) (r *review, err
 	if r.account, err = currentAccount(ctx, conn); err != nil {
 		return nil, err
 	}
-	r.variables, err = showValues(ctx, conn, "SHOW GLOBAL VARIABLES WHERE Variable_name LIKE '%binlog%' OR Variable_name IN "+
-		"('log_bin', 'server_id', 'expire_logs_days', 'log_slave_updates', 'log_replica_updates')")
+	r.variables, err = showValues(ctx, conn, logVariables)
 	if err != nil {
 		return nil, err
 	}
@@ -150,13 +151,10 @@ func (r *review) reviewVariables() {
 		r.block("database.server.id", "database.server.id %s is the server's own; choose another, or leave the property out", id)
 	}
 
-	retention, remedy := time.Duration(numberOrZero(r.variables["binlog_expire_logs_seconds"]))*time.Second, "binlog_expire_logs_seconds = 604800"
-	if days := numberOrZero(r.variables["expire_logs_days"]); retention == 0 {
-		retention, remedy = time.Duration(days)*24*time.Hour, "expire_logs_days = 7"
-	}
-	if retention > 0 && retention < shortRetention && r.variables["binlog_expire_logs_auto_purge"] != "OFF" {
+	// Less than a day can be set only in seconds.
+	if retention, variable := expiry(r.variables); retention > 0 && retention < shortRetention {
 		r.warn("the server keeps its binary log for only %s, and a longer outage or snapshot would lose changes; "+
-			"under [mysqld] in my.cnf, set %s, and run: SET GLOBAL %[2]s;", retention, remedy)
+			"under [mysqld] in my.cnf, set %s = 604800, and run: SET GLOBAL %[2]s = 604800;", retention, variable)
 	}
 	for _, variable := range []string{"binlog_rows_query_log_events", "binlog_annotate_row_events"} {
 		if r.settings.IncludeQuery && r.variables[variable] == "OFF" {

@@ -32,6 +32,7 @@ import (
 	"context"
 	"log/slog"
 	"sync/atomic"
+	"time"
 
 	"github.com/rowtide/rowtide/internal/change"
 	"github.com/rowtide/rowtide/internal/fault"
@@ -58,6 +59,9 @@ type Source struct {
 	goal       binlog.Position
 	goalServer string
 
+	// closings remembers when some files of the log, each known by its end, were closed.
+	closings map[binlog.Position]time.Time
+
 	lookout lookout
 	// peeking is set for a source that reads the log beside the one that owns the position.
 	peeking bool
@@ -65,7 +69,10 @@ type Source struct {
 
 // New returns a source. It connects when it is used.
 func New(settings Settings, log *slog.Logger) *Source {
-	return &Source{Notices: source.NewNotices(log), settings: settings, log: log, progress: make(chan struct{}, 1)}
+	return &Source{
+		Notices: source.NewNotices(log), settings: settings, log: log, progress: make(chan struct{}, 1),
+		closings: map[binlog.Position]time.Time{},
+	}
 }
 
 // Read implements source.Source.
@@ -114,6 +121,14 @@ func (s *Source) copyRemedy() string {
 func (s *Source) Acknowledge(checkpoint change.Checkpoint) {
 	s.stored.Store(&checkpoint)
 	source.Signal(s.progress)
+}
+
+// Stored returns the checkpoint that the sink last committed, or nil if that is not known.
+func (s *Source) Stored() change.Checkpoint {
+	if stored := s.stored.Load(); stored != nil {
+		return *stored
+	}
+	return nil
 }
 
 // Close does nothing, since the server keeps nothing for a reader of its log.

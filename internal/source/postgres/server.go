@@ -15,6 +15,7 @@ const (
 	sinceGeneratedColumns = 120000
 	sinceSlotCopies       = 120000
 	sinceRootPublication  = 130000
+	sinceSlotLimits       = 130000
 	sinceMessages         = 140000
 	sinceTIDRanges        = 140000
 	sinceRowFilters       = 150000

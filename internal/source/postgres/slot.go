@@ -24,14 +24,14 @@ type slot struct {
 	Failover, Synced bool
 }
 
+// slotIsInvalid is a condition on facts, a slot's row as JSON. The columns that tell differ from one release to the next.
+const slotIsInvalid = `facts @> '{"wal_status": "lost"}' OR facts @> '{"conflicting": true}' OR facts ->> 'invalidation_reason' IS NOT NULL`
+
 // findSlot returns the connector's slot, or nil.
 func (s *session) findSlot(ctx context.Context) (*slot, error) {
-	// The columns that report an invalidation differ from one release to the next.
 	rows, _ := s.conn.Query(ctx, `
 		SELECT coalesce(plugin, ''), coalesce(database, ''), coalesce(active_pid, 0),
-		       coalesce(confirmed_flush_lsn, '0/0')::text,
-		       facts @> '{"wal_status": "lost"}' OR facts @> '{"conflicting": true}'
-		           OR facts ->> 'invalidation_reason' IS NOT NULL,
+		       coalesce(confirmed_flush_lsn, '0/0')::text, `+slotIsInvalid+`,
 		       facts @> '{"failover": true}', facts @> '{"synced": true}'
 		FROM pg_replication_slots slot, to_jsonb(slot) facts WHERE slot_name = $1`, s.settings.Slot.Name)
 	found, err := pgx.CollectOneRow(rows, pgx.RowToAddrOfStructByPos[slot])
@@ -105,8 +105,12 @@ func (s *session) dropSlot(ctx context.Context) error {
 	if err != nil || slot == nil || slot.Database != s.server.Database {
 		return err
 	}
-	s.log.Info("dropping the slot", "slot", s.settings.Slot.Name)
-	_, err = s.conn.Exec(ctx, "SELECT pg_drop_replication_slot($1)", s.settings.Slot.Name)
+	return s.dropSlotNamed(ctx, s.settings.Slot.Name)
+}
+
+func (s *session) dropSlotNamed(ctx context.Context, name string) error {
+	s.log.Info("dropping the slot", "slot", name)
+	_, err := s.conn.Exec(ctx, "SELECT pg_drop_replication_slot($1)", name)
 	return err
 }
 

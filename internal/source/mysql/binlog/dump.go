@@ -143,3 +143,20 @@ func (r *Reader) next() (*Event, error) {
 
 // Drained reports whether Next may have to wait for the server to log more.
 func (r *Reader) Drained() bool { return !r.parser.payload.more() && r.feed.Drained() }
+
+// Begun returns when a file was made. It disturbs no other reader, and leaves the connection of no more use.
+func Begun(ctx context.Context, conn *myconnect.Conn, file string) (time.Time, error) {
+	reader, err := Dump(ctx, conn, Request{From: Position{file, firstOffset}})
+	if err != nil {
+		return time.Time{}, err
+	}
+	for {
+		event, err := reader.Next()
+		if err != nil {
+			return time.Time{}, err
+		}
+		if progress, found := event.Body.(*Progress); found && progress.Describes {
+			return time.Unix(int64(event.Timestamp), 0), nil
+		}
+	}
+}
