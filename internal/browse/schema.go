@@ -99,6 +99,11 @@ var logicalNames = map[change.Kind]string{
 	change.Geography: "geography", change.Vector: "vector", change.SparseVector: "sparse vector", change.Unknown: "unknown",
 }
 
+// TypeNames says what a declared schema's values mean, and as which of Connect's types they travel.
+func TypeNames(schema *plan.Schema) (logical, plain string) {
+	return typeOf(schema, true), plainNames[schema.Type]
+}
+
 func typeOf(schema *plan.Schema, declared bool) string {
 	switch logical, _ := logicalOf(schema); {
 	case !declared && (schema.Type == plan.Int64 || logical.Kind == change.Decimal):

@@ -6,10 +6,10 @@ import (
 	"encoding/json"
 	"fmt"
 	"hash/crc32"
-	"unicode"
 	"unicode/utf8"
 
 	"github.com/rowtide/rowtide/internal/change"
+	"github.com/rowtide/rowtide/internal/human"
 	"github.com/rowtide/rowtide/internal/jackson"
 )
 
@@ -49,7 +49,7 @@ func appendHarmless(dst, document []byte) []byte {
 			continue
 		}
 		character, size := utf8.DecodeRune(document[at:])
-		if character == utf8.RuneError || unicode.IsControl(character) || unicode.In(character, unicode.Bidi_Control, unicode.Zl, unicode.Zp) {
+		if character == utf8.RuneError || human.Acts(character) {
 			dst, copied = fmt.Appendf(append(dst, document[copied:at]...), `\u%04x`, character), at+size
 		}
 		at += size

@@ -13,6 +13,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/rowtide/rowtide/internal/browse"
 	"github.com/rowtide/rowtide/internal/connect/rest"
 	"github.com/rowtide/rowtide/internal/draft"
 )
@@ -24,6 +25,9 @@ var bodies = []reflect.Type{
 	reflect.TypeFor[rest.Overview](),
 	reflect.TypeFor[rest.PipelineDetail](),
 	reflect.TypeFor[rest.Slots](),
+	reflect.TypeFor[rest.Topics](),
+	reflect.TypeFor[rest.TopicDetail](),
+	reflect.TypeFor[browse.Notice](),
 	reflect.TypeFor[rest.Verifications](),
 	reflect.TypeFor[draft.Forms](),
 	reflect.TypeFor[draft.Draft](),

@@ -26,7 +26,7 @@ func escaped(text, kept string) string {
 		switch {
 		case character == utf8.RuneError && size == 1:
 			fmt.Fprintf(&safe, `\x%02x`, text[0])
-		case !acts(character) || strings.ContainsRune(kept, character):
+		case !Acts(character) || strings.ContainsRune(kept, character):
 			safe.WriteString(text[:size])
 		case strings.ContainsRune("\n\r\t", character):
 			safe.WriteString(strings.Trim(strconv.QuoteRune(character), "'"))
@@ -38,7 +38,8 @@ func escaped(text, kept string) string {
 	return safe.String()
 }
 
-func acts(character rune) bool {
+// Acts reports whether a character may act on a terminal, or reorder what it shows.
+func Acts(character rune) bool {
 	return unicode.IsControl(character) ||
 		character >= utf8.RuneSelf && unicode.In(character, unicode.Bidi_Control, unicode.Zl, unicode.Zp)
 }

@@ -41,6 +41,12 @@ type RefusalError struct {
 
 func (r *RefusalError) Error() string { return r.Message }
 
+// RefusedWith reports whether an error is a worker's reply with a status code.
+func RefusedWith(err error, code int) bool {
+	refusal, refused := errors.AsType[*RefusalError](err)
+	return refused && refusal.Code == code
+}
+
 // Client calls one worker. It is safe for concurrent use.
 type Client struct {
 	root  string // Without the login, so that any message may quote it.
@@ -84,20 +90,33 @@ func ConnectorPath(name, rest string) string { return "/connectors/" + url.PathE
 // Call sends a JSON body unless that is nil, and decodes the reply. One that may have no body, such as a 204, gives the
 // zero Reply.
 func Call[Reply any](ctx context.Context, c *Client, method, path string, body []byte) (reply Reply, err error) {
-	request, err := http.NewRequestWithContext(ctx, method, c.root+path, bytes.NewReader(body))
+	request, err := c.newRequest(ctx, method, path, body)
 	if err != nil {
 		return reply, err
+	}
+	response, err := c.http.Do(request)
+	if err != nil {
+		return reply, c.unanswered(ctx, err)
+	}
+	defer response.Body.Close()
+	return replyOf[Reply](ctx, c, response, path)
+}
+
+func (c *Client) newRequest(ctx context.Context, method, path string, body []byte) (*http.Request, error) {
+	request, err := http.NewRequestWithContext(ctx, method, c.root+path, bytes.NewReader(body))
+	if err != nil {
+		return nil, err
 	}
 	request.Header.Set("Accept", "application/json")
 	if body != nil {
 		request.Header.Set("Content-Type", "application/json")
 	}
 	c.logIn(request)
-	response, err := c.http.Do(request)
-	if err != nil {
-		return reply, c.unanswered(ctx, err)
-	}
-	defer response.Body.Close()
+	return request, nil
+}
+
+func replyOf[Reply any](ctx context.Context, c *Client, response *http.Response, path string) (reply Reply, err error) {
+	request := response.Request
 	content, err := io.ReadAll(io.LimitReader(response.Body, longestReply))
 	if err != nil {
 		return reply, c.unanswered(ctx, err)
@@ -114,7 +133,8 @@ func Call[Reply any](ctx context.Context, c *Client, method, path string, body [
 	if refusal := new(RefusalError); json.Unmarshal(content, refusal) == nil && refusal.Message != "" && !strings.HasPrefix(refusal.Message, "HTTP ") {
 		return reply, refusal
 	}
-	return reply, fmt.Errorf("%s answered %s %s with %s, which is not what this version of Rowtide expects", c, method, path, response.Status)
+	return reply, fmt.Errorf("%s answered %s %s with %s, which is not what this version of Rowtide expects",
+		c, request.Method, path, response.Status)
 }
 
 func (c *Client) unanswered(ctx context.Context, cause error) error {

@@ -27,6 +27,8 @@ type reply struct {
 	body any
 	// location is a path.
 	location string
+	// stream, if set, writes the reply instead.
+	stream func(http.ResponseWriter)
 }
 
 func ok(body any) reply { return reply{code: http.StatusOK, body: body} }
@@ -45,6 +47,10 @@ func (r reply) send(writer http.ResponseWriter, request *http.Request) {
 		writer.Header().Add("WWW-Authenticate", `Bearer realm="Rowtide"`)
 	}
 	writer.Header().Set("Cache-Control", "no-store")
+	if r.stream != nil {
+		r.stream(writer)
+		return
+	}
 	if r.body == nil {
 		writer.WriteHeader(r.code)
 		return
