@@ -30,3 +30,20 @@ func completing(most int, list func(*client.Client, context.Context) ([]string, 
 		}), cobra.ShellCompDirectiveNoFileComp
 	}
 }
+
+// explainCompletion adds cobra's command, which has no examples of its own.
+func explainCompletion(root *cobra.Command) {
+	root.InitDefaultCompletionCmd()
+	completion, _, _ := root.Find([]string{"completion"}) // It has just been added.
+	completion.Short = "Print a script that completes commands, connectors' names and topics"
+	examples := map[string]string{
+		"bash":       "  rowtide completion bash > ~/.local/share/bash-completion/completions/rowtide",
+		"zsh":        `  rowtide completion zsh > "${fpath[1]}/_rowtide"`,
+		"fish":       "  rowtide completion fish > ~/.config/fish/completions/rowtide.fish",
+		"powershell": "  rowtide completion powershell | Out-String | Invoke-Expression",
+	}
+	completion.Example = examples["bash"] + "\n" + examples["zsh"]
+	for _, shell := range completion.Commands() {
+		shell.Example = examples[shell.Name()]
+	}
+}

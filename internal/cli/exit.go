@@ -16,10 +16,21 @@ const (
 	exitUndecided   = 2
 	exitHistoryLost = 3
 	exitInUse       = 4
+	exitUnhealthy   = 5
+	exitNotFound    = 6
+	exitWorkerDown  = 7
 	exitInterrupted = 130
 )
 
 var errInterrupted = errors.New("interrupted before it had finished")
+
+// exitError gives an error an exit status of its own.
+type exitError struct {
+	status int
+	error
+}
+
+func (e exitError) Unwrap() error { return e.error }
 
 // usageError is a command line that could not be understood.
 type usageError struct{ error }
@@ -30,9 +41,12 @@ func misused(command *cobra.Command, err error) error {
 
 func exitStatus(err error) int {
 	_, misuse := errors.AsType[usageError](err)
+	chosen, hasOwn := errors.AsType[exitError](err)
 	switch {
 	case err == nil:
 		return 0
+	case hasOwn:
+		return chosen.status
 	case errors.Is(err, errUndecided):
 		return exitUndecided
 	case misuse:

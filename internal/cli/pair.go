@@ -12,6 +12,7 @@ import (
 	"github.com/rowtide/rowtide/internal/config"
 	"github.com/rowtide/rowtide/internal/connector"
 	"github.com/rowtide/rowtide/internal/fault"
+	"github.com/rowtide/rowtide/internal/human"
 	"github.com/rowtide/rowtide/internal/state"
 )
 
@@ -67,6 +68,9 @@ func (f *pairFlags) parse(command *cobra.Command, ends []string) (*connector.Con
 		return argument
 	}
 	pair := connector.Pair{Source: read(ends[0]), Name: f.name, Output: command.OutOrStdout()}
+	if terminalWidth(pair.Output) > 0 { // Elsewhere, events keep Debezium's very bytes.
+		pair.Output = human.Writer(pair.Output)
+	}
 	if len(ends) > 1 {
 		pair.Sink = read(ends[1])
 	}

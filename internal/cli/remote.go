@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
 	"os"
 	"strings"
 
@@ -13,7 +14,10 @@ import (
 	"github.com/rowtide/rowtide/internal/connect/client"
 )
 
-const urlVariable = "ROWTIDE_URL"
+const (
+	urlVariable    = "ROWTIDE_URL"
+	workerExitHelp = "Exit status: 0 done, 1 refused or failed, 2 misused, 6 not found, 7 the worker is down or starting."
+)
 
 // workerAccess is the flags and variables that get a command into one worker.
 type workerAccess struct {
@@ -69,11 +73,20 @@ func onWorker(command *cobra.Command, run func(command *cobra.Command, worker *c
 		case errors.Is(err, context.Canceled):
 			return errInterrupted
 		case errors.Is(err, client.ErrUnreachable):
-			return fmt.Errorf("%w; start `rowtide serve`, or give its address in --url or $%s", err, urlVariable)
+			return exitError{exitWorkerDown, fmt.Errorf("%w; start `rowtide serve`, or give its address in --url or $%s", err, urlVariable)}
+		case isDown(err):
+			return exitError{exitWorkerDown, err}
+		case client.RefusedWith(err, http.StatusNotFound):
+			return exitError{exitNotFound, err}
 		default:
 			return access.withRemedy(err)
 		}
 	}
+}
+
+// isDown reports whether the same call may succeed later.
+func isDown(err error) bool {
+	return errors.Is(err, client.ErrUnreachable) || client.RefusedWith(err, http.StatusServiceUnavailable)
 }
 
 // workerOf reads the flags that onWorker has declared.

@@ -1,8 +1,6 @@
 package cli
 
 import (
-	"errors"
-
 	"github.com/spf13/cobra"
 
 	"github.com/rowtide/rowtide/internal/connect/client"
@@ -17,13 +15,9 @@ func resyncCommand() *cobra.Command {
 			"that were not delivered, and copies every table. SQL and ClickHouse copies lose the rows that the source no longer has,\n" +
 			"and each topic gets a truncate event first.\n\n" +
 			"For a pipeline in the foreground, use `rowtide run --resync`.",
-		Example: "  rowtide resync shop --wait",
-		Args: func(command *cobra.Command, arguments []string) error {
-			if len(arguments) != 1 || arguments[0] == "" {
-				return misused(command, errors.New("give one connector's name"))
-			}
-			return nil
-		},
+		Example:           "  rowtide resync shop --wait",
+		Args:              takes(1, 1, "one connector's name"),
+		ValidArgsFunction: completing(1, (*client.Client).ConnectorNames),
 	}
 	watch.declare(command)
 	onWorker(command, func(command *cobra.Command, worker *client.Client, arguments []string) error {

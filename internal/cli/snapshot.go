@@ -27,6 +27,7 @@ func snapshotCommand() *cobra.Command {
 		Example: "  rowtide snapshot shop public.orders --where \"created_at > '2026-01-01'\" --rate 5000 --wait\n" +
 			"  rowtide snapshot shop\n" +
 			"  rowtide snapshot shop --cancel public.orders",
+		ValidArgsFunction: completing(1, (*client.Client).ConnectorNames),
 		Args: func(command *cobra.Command, arguments []string) error {
 			if err := flags.check(arguments, watch.wait); err != nil {
 				return misused(command, err)

@@ -46,7 +46,7 @@ func TestWorkerThatIsDownOrForeignIsSaidPlainly(t *testing.T) {
 	}
 	other.Close()
 	output, status := manage(t, "resync", "shop", "--url", strings.Replace(other.URL, "://", "://me:hunter2@", 1))
-	if status != exitFailure || !strings.Contains(output, "no worker answers at") || strings.Contains(output, "hunter2") {
+	if status != exitWorkerDown || !strings.Contains(output, "no worker answers at") || strings.Contains(output, "hunter2") {
 		t.Errorf("got status %d and %s", status, output)
 	}
 }

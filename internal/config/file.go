@@ -35,13 +35,23 @@ type Document struct {
 
 // ReadFile reads a connector's or a worker's config, as JSON if it starts like JSON and otherwise as Java properties.
 func ReadFile(path string) (Document, error) {
-	data, err := readFile(path)
+	file, err := os.Open(path)
+	if err != nil {
+		return Document{}, err
+	}
+	defer file.Close()
+	return Read(file, path)
+}
+
+// Read is ReadFile for what is open already. Messages call it by its name.
+func Read(input io.Reader, name string) (Document, error) {
+	data, err := readLimited(input, name)
 	if err != nil {
 		return Document{}, err
 	}
 	document, err := parse(data)
 	if err != nil {
-		return Document{}, fmt.Errorf("%s: %w", path, err)
+		return Document{}, fmt.Errorf("%s: %w", name, err)
 	}
 	return document, nil
 }
@@ -87,18 +97,18 @@ func ReadRegularFile(path string) ([]byte, error) {
 	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
 		return nil, &fs.PathError{Op: "read", Path: path, Err: errors.New("not a regular file")}
 	}
-	return readFile(path)
-}
-
-func readFile(path string) ([]byte, error) {
 	file, err := os.Open(path)
 	if err != nil {
 		return nil, err
 	}
 	defer file.Close()
-	data, err := io.ReadAll(io.LimitReader(file, MaxSize+1))
+	return readLimited(file, path)
+}
+
+func readLimited(input io.Reader, name string) ([]byte, error) {
+	data, err := io.ReadAll(io.LimitReader(input, MaxSize+1))
 	if len(data) > MaxSize {
-		return nil, fmt.Errorf("%s: %w", path, errTooLarge)
+		return nil, fmt.Errorf("%s: %w", name, errTooLarge)
 	}
 	return data, err
 }

@@ -82,14 +82,10 @@ func (w *Worker) Delete(ctx context.Context, name string) error {
 }
 
 func (w *Worker) configure(ctx context.Context, current cluster.Connector, submitted config.Values) error {
-	if err := checkName(current.Name, submitted); err != nil {
+	values, err := completed(current, submitted)
+	if err != nil {
 		return err
 	}
-	values, err := connector.Unmasked(submitted, current.Config)
-	if err != nil {
-		return invalid(err.Error())
-	}
-	values[NameProperty] = current.Name
 	// Tools apply the same config again and again, and each restart would begin a snapshot anew.
 	if _, failed := w.failure(current.Name); maps.Equal(values, current.Config) && !failed {
 		return nil
@@ -104,6 +100,19 @@ func (w *Worker) configure(ctx context.Context, current cluster.Connector, submi
 		return err
 	}
 	return w.replace(next, "connector configured")
+}
+
+// completed returns a submitted config as it would be stored: with its name, and with a secret for each mask.
+func completed(current cluster.Connector, submitted config.Values) (config.Values, error) {
+	if err := checkName(current.Name, submitted); err != nil {
+		return nil, err
+	}
+	values, err := connector.Unmasked(submitted, current.Config)
+	if err != nil {
+		return nil, invalid(err.Error())
+	}
+	values[NameProperty] = current.Name
+	return values, nil
 }
 
 func checkName(name string, values config.Values) error {
@@ -125,6 +134,11 @@ func (w *Worker) requireValid(ctx context.Context, values config.Values) error {
 	for _, warning := range report.Warnings {
 		w.log.Warn(warning, "connector", values[NameProperty])
 	}
+	return refusalOf(report)
+}
+
+// refusalOf is nil for a report that has no problem.
+func refusalOf(report config.Report) error {
 	var problems []string
 	for _, problem := range report.Problems {
 		if strings.Contains(problem.Message, problem.Property) {

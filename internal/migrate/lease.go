@@ -54,7 +54,7 @@ func (l *lease) acquire(ctx context.Context, worker *Worker) error {
 	l.grantors = append(l.grantors, worker)
 	return worker.await(ctx, "another migration of this connector to end", func() (bool, error) {
 		err := worker.send(ctx, http.MethodPost, l.path(), nil)
-		if refusedWith(err, http.StatusConflict) {
+		if client.RefusedWith(err, http.StatusConflict) {
 			return false, nil
 		}
 		return true, err

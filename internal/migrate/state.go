@@ -35,7 +35,7 @@ type status struct {
 
 func (w *Worker) status(ctx context.Context, name string) (status, error) {
 	found, err := get[status](ctx, w, client.ConnectorPath(name, "/status"))
-	if refusedWith(err, http.StatusNotFound) { // Kafka Connect has none for a while after a connector is created.
+	if client.RefusedWith(err, http.StatusNotFound) { // Kafka Connect has none for a while after a connector is created.
 		return status{Connector: activity{State: unassigned}}, nil
 	}
 	return found, err

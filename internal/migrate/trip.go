@@ -171,7 +171,7 @@ func (t *trip) undo(ctx context.Context, cause error) (Verdict, error) {
 	}
 	err := t.release(ctx, false)
 	if err == nil && t.created {
-		if err = t.To.send(ctx, http.MethodDelete, client.ConnectorPath(t.Name, ""), nil); refusedWith(err, http.StatusNotFound) {
+		if err = t.To.send(ctx, http.MethodDelete, client.ConnectorPath(t.Name, ""), nil); client.RefusedWith(err, http.StatusNotFound) {
 			err = nil
 		}
 	}

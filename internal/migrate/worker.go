@@ -142,11 +142,6 @@ func encode[Body any](body Body) []byte {
 	return encoded
 }
 
-func refusedWith(err error, code int) bool {
-	refusal, refused := errors.AsType[*client.RefusalError](err)
-	return refused && refusal.Code == code
-}
-
 // Names lists the worker's connectors.
 func (w *Worker) Names(ctx context.Context) ([]string, error) {
 	names, err := get[[]string](ctx, w, "/connectors")
@@ -157,7 +152,7 @@ func (w *Worker) Names(ctx context.Context) ([]string, error) {
 // config returns nil if there is no such connector.
 func (w *Worker) config(ctx context.Context, name string) (config.Values, error) {
 	properties, err := get[map[string]*string](ctx, w, client.ConnectorPath(name, "/config"))
-	if refusedWith(err, http.StatusNotFound) {
+	if client.RefusedWith(err, http.StatusNotFound) {
 		return nil, nil
 	}
 	values := config.Values{}
@@ -219,7 +214,7 @@ func (w *Worker) validate(ctx context.Context, values config.Values) (warnings [
 // topics lists those that a connector has written or read. Kafka Connect may have been told to keep no such list.
 func (w *Worker) topics(ctx context.Context, name string) ([]string, error) {
 	lists, err := get[map[string]struct{ Topics []string }](ctx, w, client.ConnectorPath(name, "/topics"))
-	if refusedWith(err, http.StatusForbidden) {
+	if client.RefusedWith(err, http.StatusForbidden) {
 		return nil, nil
 	}
 	return lists[name].Topics, err
