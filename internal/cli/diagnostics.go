@@ -7,6 +7,7 @@ import (
 	"io"
 	"log/slog"
 	"os"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -15,10 +16,11 @@ import (
 )
 
 // diagnostics holds the flags of a command that runs pipelines. A level that is set beforehand is the default.
-type diagnostics struct{ level, profileAddress string }
+type diagnostics struct{ level, format, profileAddress string }
 
 func (d *diagnostics) declare(command *cobra.Command) {
 	command.Flags().StringVar(&d.level, "log-level", cmp.Or(d.level, string(logging.Info)), "DEBUG, INFO, WARN or ERROR")
+	command.Flags().StringVar(&d.format, "log-format", "text", "text or json")
 	command.Flags().StringVar(&d.profileAddress, "profile-address", os.Getenv(profileVariable),
 		"serve Go's profiles at this loopback `host:port`; also $"+profileVariable)
 }
@@ -29,7 +31,15 @@ func (d *diagnostics) start(ctx context.Context, logs io.Writer) (*logging.Logge
 	if !known {
 		return nil, usageError{fmt.Errorf("--log-level cannot be %q; it must be DEBUG, INFO, WARN or ERROR", d.level)}
 	}
-	loggers := logging.New(logs, level)
+	var loggers *logging.Loggers
+	switch strings.ToLower(d.format) {
+	case "text":
+		loggers = logging.New(logs, level)
+	case "json":
+		loggers = logging.NewJSON(logs, level)
+	default:
+		return nil, usageError{fmt.Errorf("--log-format cannot be %q; it must be text or json", d.format)}
+	}
 	slog.SetDefault(loggers.Named(connect.LoggerName)) // For the transforms, which are made before any run.
 	if d.profileAddress == "" {
 		return loggers, nil

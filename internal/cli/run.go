@@ -28,6 +28,7 @@ func runCommand() *cobra.Command {
 	var flags pairFlags
 	var copies copyFlags
 	var diagnostics diagnostics
+	var metricsAddress string
 	command := &cobra.Command{
 		Use:   "run SOURCE [SINK]",
 		Short: "Run one pipeline in the foreground, with no Kafka between its ends",
@@ -58,12 +59,15 @@ func runCommand() *cobra.Command {
 			if parsed == nil {
 				return refusal(report.Problems)
 			}
-			return foreground{parsed, command.OutOrStdout(), screen, log, flags.removal(command, ends), copies}.run(command.Context())
+			return foreground{
+				parsed, command.OutOrStdout(), screen, log, flags.removal(command, ends), copies, metricsAddress,
+			}.run(command.Context())
 		},
 	}
 	flags.declare(command)
 	copies.declare(command)
 	diagnostics.declare(command)
+	command.Flags().StringVar(&metricsAddress, "metrics-address", "", "serve Prometheus's /metrics at this `host:port`, with no login")
 	return command
 }
 
@@ -75,6 +79,8 @@ type foreground struct {
 	log     *slog.Logger
 	removal string
 	copies  copyFlags
+	// metricsAddress is empty for none.
+	metricsAddress string
 }
 
 func (f foreground) run(ctx context.Context) error {
@@ -92,6 +98,9 @@ func (f foreground) run(ctx context.Context) error {
 	f.log.Info("starting", "pipeline", f.Name, "source", from, "sink", to)
 
 	task := f.Task(connector.Observer{Log: f.log, Health: f.healthReporter()})
+	if err := f.serveMetrics(ctx, task); err != nil {
+		return err
+	}
 	request, err := f.copies.submit(task)
 	if err != nil {
 		return err

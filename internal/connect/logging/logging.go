@@ -46,7 +46,7 @@ type Setting struct {
 	Modified time.Time
 }
 
-// Loggers is a tree of loggers that write text to one place. It is safe for concurrent use.
+// Loggers is a tree of loggers that write to one place. It is safe for concurrent use.
 type Loggers struct {
 	output slog.Handler
 
@@ -54,12 +54,27 @@ type Loggers struct {
 	settings map[string]Setting
 }
 
-// New returns loggers that are all at one level.
+// New returns loggers that are all at one level, and write lines of key=value pairs.
 func New(output io.Writer, level Level) *Loggers {
-	return &Loggers{
-		output:   slog.NewTextHandler(output, nil),
-		settings: map[string]Setting{Root: {Level: level}},
+	return newLoggers(slog.NewTextHandler(output, nil), level)
+}
+
+// NewJSON is New with a JSON object on each line.
+func NewJSON(output io.Writer, level Level) *Loggers {
+	return newLoggers(slog.NewJSONHandler(output, &slog.HandlerOptions{ReplaceAttr: spelled}), level)
+}
+
+func newLoggers(output slog.Handler, level Level) *Loggers {
+	return &Loggers{output: output, settings: map[string]Setting{Root: {Level: level}}}
+}
+
+// spelled gives a value the text that it has in the other format. As JSON, a duration or an LSN would be a bare number, and a
+// struct would show fields that its String method hides.
+func spelled(_ []string, attribute slog.Attr) slog.Attr {
+	if kind := attribute.Value.Kind(); kind == slog.KindAny || kind == slog.KindDuration {
+		attribute.Value = slog.StringValue(attribute.Value.String())
 	}
+	return attribute
 }
 
 // Named returns a logger.

@@ -20,6 +20,7 @@ import (
 	"github.com/rowtide/rowtide/internal/connect/logging"
 	"github.com/rowtide/rowtide/internal/connector"
 	"github.com/rowtide/rowtide/internal/console"
+	"github.com/rowtide/rowtide/internal/draft"
 	"github.com/rowtide/rowtide/internal/metrics"
 )
 
@@ -42,6 +43,8 @@ type Settings struct {
 	Loggers      *logging.Loggers
 	// Browser reads the topics of the worker's Kafka.
 	Browser connector.Browser
+	// Defaults is what drafts inherit from the worker.
+	Defaults *connector.Defaults
 	// Conversions tells a migration of the worker's converters, and of those that wrote some topics.
 	Conversions func(ctx context.Context, topics []string) (connector.Conversions, error)
 	// Endings tells a migration whether some topics end within a change.
@@ -109,6 +112,13 @@ var backendRoutes = map[string]map[string]backendCall{
 	"/topics":                 {"GET": (*backend).browseTopics},
 	"/topics/{topic}":         {"GET": (*backend).describeTopic},
 	"/topics/{topic}/records": {"GET": (*backend).streamRecords},
+
+	"/drafts/forms":   {"GET": (*backend).describeForms},
+	"/drafts/check":   {"POST": atDesk(draft.Desk.Check)},
+	"/drafts/tables":  {"POST": atDesk(draft.Desk.Tables)},
+	"/drafts/types":   {"POST": atDesk(draft.Desk.Types)},
+	"/drafts/preview": {"POST": atDesk(draft.Desk.Preview)},
+	"/drafts/config":  {"POST": atDesk(draft.Desk.Config)},
 
 	"/converters": {"GET": (*backend).describeConversions},
 	"/endings":    {"GET": (*backend).describeEndings},
