@@ -2,7 +2,7 @@
 
 import { h, patch } from "./dom.js";
 
-/** @typedef {{ body?: unknown, signal?: AbortSignal }} Options */
+/** @typedef {{ body?: unknown, signal?: AbortSignal }} Options A body is sent as JSON, but a Blob as it is. */
 
 // The page's own URL may hold a login, which fetch refuses.
 const root = new URL("..", location.origin + location.pathname);
@@ -42,7 +42,8 @@ export function path(parts, ...values) {
 export async function request(method, target, { body, signal } = {}) {
   const headers = { Accept: "application/json", "Content-Type": "application/json" };
   const silence = new ApiError(0, "The worker is not answering.");
-  const response = await fetch(new URL(target, root), { method, headers, body: JSON.stringify(body), signal }).catch((error) => {
+  const content = body instanceof Blob ? body : JSON.stringify(body);
+  const response = await fetch(new URL(target, root), { method, headers, body: content, signal }).catch((error) => {
     throw error.name === "AbortError" ? error : silence;
   });
   if (response.ok) return response;
@@ -69,22 +70,32 @@ export async function call(method, target, options) {
  * An outage goes to the banner, and any other error to `fail`.
  * @template Reply
  * @param {string} target
- * @param {{ signal: AbortSignal, every?: number, show: (reply: Reply) => void, fail: (error: ApiError) => void }} options
+ * @param {object} options
+ * @param {AbortSignal} options.signal
+ * @param {number} [options.every]
+ * @param {() => boolean} [options.when] says whether there is anything to ask for at present.
+ * @param {(reply: Reply) => void} options.show
+ * @param {(error: ApiError) => void} options.fail
  * @returns {() => void} asks again at once, as after a change.
  */
-export function poll(target, { signal, every = 2000, show, fail }) {
+export function poll(target, { signal, every = 2000, when = () => true, show, fail }) {
   let timer = 0;
   let latest = 0;
+
+  function rest() {
+    timer = setTimeout(() => document.hidden || ask(), every);
+  }
 
   async function ask() {
     clearTimeout(timer);
     if (signal.aborted) return;
+    if (!when()) return rest();
     const turn = ++latest;
     /** @type {Promise<Reply>} */
     const asked = call("GET", target, { signal: AbortSignal.any([signal, AbortSignal.timeout(pollPatience)]) });
     const reply = await asked.catch((error) => (error instanceof ApiError ? error : new ApiError(0, "The worker's answer broke off.")));
     if (signal.aborted || turn !== latest) return;
-    timer = setTimeout(() => document.hidden || ask(), every);
+    rest();
 
     if (!(reply instanceof ApiError)) {
       announce(undefined);

@@ -128,6 +128,14 @@ export function table(label, columns, rows, attributesOf = () => ({})) {
 }
 
 /**
+ * Names and their values. One with no value is left out.
+ * @param {Record<string, Child>} values
+ */
+export function facts(values) {
+  return h("dl", { class: "facts" }, Object.entries(values).map(([name, value]) => value && h("div", {}, h("dt", {}, name), h("dd", {}, value))));
+}
+
+/**
  * A block of code with a button that copies it.
  * @param {string} text
  * @param {string} [label] says what it is, as in "SQL".
