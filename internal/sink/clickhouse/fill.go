@@ -3,11 +3,14 @@ package clickhouse
 import (
 	"context"
 	"errors"
+	"maps"
+	"slices"
 
 	"github.com/ClickHouse/ch-go/proto"
 
 	"github.com/rowtide/rowtide/internal/change"
 	"github.com/rowtide/rowtide/internal/fault"
+	"github.com/rowtide/rowtide/internal/sink"
 )
 
 const (
@@ -69,7 +72,7 @@ func (n *inserter) insertFilled(ctx context.Context, b *block) error {
 		}
 		for size := 0; row < end && size < fillSize; row++ {
 			if len(gaps) == 0 || gaps[0].row != row {
-				f.add(image{b, row}, b.stamps[row], nil)
+				f.addChange(row, nil)
 				continue
 			}
 			if err := f.fill(ctx, gaps[0]); err != nil {
@@ -107,15 +110,16 @@ func (f *filler) add(from image, as stamp, replaced map[int][]byte) {
 }
 
 func (f *filler) fill(ctx context.Context, g gap) error {
-	own, as := image{f.pending, g.row}, f.pending.stamps[g.row]
+	as := f.pending.stamps[g.row]
 	var cells map[int][]byte
+	var guessed bool
 	switch former := f.latest[g.key]; {
 	case as.op == change.Delete:
 		if err := f.depart(g.move, as); err != nil {
 			return err
 		}
 	case g.move != nil:
-		cells = f.arrive(g)
+		cells, guessed = f.arrive(g)
 	case former.live():
 		cells = former.cells(g.columns)
 	case former.block != nil && f.mayFollow(former.stamps[former.row], as):
@@ -130,8 +134,30 @@ func (f *filler) fill(ctx context.Context, g gap) error {
 			return f.unrecoverable(ctx, g, index)
 		}
 	}
-	f.add(own, as, cells)
+	if f.addChange(g.row, cells); guessed {
+		f.guesses.Note(f.nameRow(g.move.to), f.pending.namesOf(g.columns))
+	}
 	return nil
+}
+
+// addChange copies a pending row to the complete ones, with the cells that it lacked.
+func (f *filler) addChange(row int, lacked map[int][]byte) {
+	f.add(image{f.pending, row}, f.pending.stamps[row], lacked)
+	if len(f.guesses) > 0 {
+		kept := f.pending.namesOf(slices.Collect(maps.Keys(lacked)))
+		f.guesses.Overwrite(f.nameRow(string(f.key)), func(column string) bool { return slices.Contains(kept, column) })
+	}
+}
+
+func (f *filler) nameRow(key string) sink.RowName {
+	return sink.RowName{Table: f.pending.table, Key: key}
+}
+
+func (l *layout) namesOf(columns []int) (names []string) {
+	for _, index := range columns {
+		names = append(names, l.columns[index].Name)
+	}
+	return names
 }
 
 func (i image) cells(columns []int) map[int][]byte {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/ClickHouse/ch-go/proto"
 
+	"github.com/rowtide/rowtide/internal/sink"
 	"github.com/rowtide/rowtide/internal/sink/clickhouse/server"
 )
 
@@ -32,6 +33,7 @@ type inserter struct {
 
 	stamps     stampColumns
 	hasJournal bool
+	guesses    sink.Guesses
 }
 
 // insertAll stores blocks. Any that it takes from sequels join the insert of a block that came alone.
@@ -39,7 +41,7 @@ func (n *inserter) insertAll(ctx context.Context, blocks []*block, sequels <-cha
 	for _, b := range blocks {
 		var err error
 		switch {
-		case len(b.gaps) > 0:
+		case len(b.gaps) > 0 || len(n.guesses) > 0:
 			err = n.insertFilled(ctx, b)
 		case len(blocks) == 1 && b.history == "":
 			err = n.conn.InsertMore(n.named(ctx), b.table, n.stamps.input(b), n.awaitSequels(sequels))

@@ -5,6 +5,7 @@ import (
 	"context"
 	"crypto/sha256"
 	"fmt"
+	"slices"
 
 	"github.com/ClickHouse/ch-go/proto"
 
@@ -56,24 +57,24 @@ func (j *journal) note(e entry, cells map[int][]byte) {
 	j.cells[e], j.added = cells, append(j.added, e)
 }
 
-// arrive returns the values that a row takes along to its new key, or nil.
-func (f *filler) arrive(g gap) map[int][]byte {
+// arrive returns the values that a row takes along to its new key, or nil, and whether they are a guess.
+func (f *filler) arrive(g gap) (map[int][]byte, bool) {
 	for _, guessed := range []bool{false, true} {
 		if cells, found := f.journal.cells[entry{g.move.id, guessed}]; found {
 			carried := map[int][]byte{}
 			for _, index := range g.columns {
 				carried[index] = cells[index]
 			}
-			return carried
+			return carried, guessed
 		}
 	}
 	former := f.latest[g.move.from]
 	if !former.live() {
-		return nil
+		return nil, false
 	}
 	cells := former.cells(g.columns)
 	f.journal.note(entry{g.move.id, g.move.halved}, cells)
-	return cells
+	return cells, g.move.halved
 }
 
 // depart keeps the row that a marker is about to replace, and corrects a wrong guess at it.
@@ -85,15 +86,15 @@ func (f *filler) depart(m *move, marker stamp) error {
 		f.journal.note(exit(f.pending.table, m.from), nil)
 	}
 	_, movedOn := f.journal.cells[exit(f.pending.table, m.to)]
-	moved, corrected := f.latest[m.to], map[int][]byte{}
+	moved, standing, corrected := f.latest[m.to], f.guesses.Take(f.nameRow(m.to)), map[int][]byte{}
 	for index, guess := range f.journal.cells[entry{m.id, true}] {
-		switch {
+		switch name, held := f.pending.columns[index].Name, moved.live() && bytes.Equal(guess, moved.cell(index)); {
 		case actual[index] == nil || bytes.Equal(guess, actual[index]):
-		case movedOn && (!moved.live() || !bytes.Equal(guess, moved.cell(index))):
-			return fault.Operator.Errorf("a row changed its key twice before an earlier update of it was read from another "+
-				"partition, so it holds an outdated value in column %s; %s", f.pending.columns[index].Name, logWholeRows)
-		case moved.live() && bytes.Equal(guess, moved.cell(index)):
+		case held && slices.Contains(standing, name):
 			corrected[index] = actual[index]
+		case held, movedOn:
+			return fault.Operator.Errorf("a row changed its key, and may have changed again before an earlier update of it was read "+
+				"from another partition, so column %s may hold an outdated value; %s", name, logWholeRows)
 		}
 	}
 	if len(corrected) > 0 {

@@ -88,6 +88,15 @@ func TestWrongGuessAtAMovedValueStopsUnlessItsRowIsGone(t *testing.T) {
 	f.fails(s.try(late, deletion), fault.Operator, "notes", "column body", "REPLICA IDENTITY")
 }
 
+func TestValueThatIsWrittenInEarnestIsNotTakenForAWrongGuess(t *testing.T) {
+	f := newFixture(t, nil)
+	s := f.start()
+	s.commit(insert(1, "moved", "old"), rekey(1, 2, 10).only(change.Create))
+	s.commit(update(2, "undone", "old"))
+	f.fails(s.try(update(1, unchanged, "new"), rekey(1, 2, 10).only(change.Delete)), fault.Operator, "column body", "REPLICA IDENTITY")
+	f.holds("1|moved|old", "2|undone|old")
+}
+
 func TestRowsBeyondTheMemoryBoundShareOnePart(t *testing.T) {
 	f := newFixture(t, nil)
 	s := f.start()

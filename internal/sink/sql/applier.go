@@ -4,10 +4,12 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/rowtide/rowtide/internal/change"
 	"github.com/rowtide/rowtide/internal/fault"
+	"github.com/rowtide/rowtide/internal/sink"
 	"github.com/rowtide/rowtide/internal/sink/sql/schema"
 	"github.com/rowtide/rowtide/internal/sink/sql/server"
 )
@@ -30,6 +32,7 @@ type applier struct {
 	tolerant bool
 
 	journal  journal
+	guesses  sink.Guesses
 	text     text
 	doubt    int
 	rejected []rejection
@@ -82,10 +85,12 @@ func (a *applier) attempt(ctx context.Context, operations []operation, hopeful b
 	if err := a.conn.Exec(ctx, savepoint); err != nil {
 		return err
 	}
+	guesses := maps.Clone(a.guesses)
 	refusal := a.runAll(ctx, schedule(operations, a.text, hopeful))
 	if fault.ClassOf(refusal) != fault.BadRecord {
 		return refusal
 	}
+	a.guesses = guesses
 	if err := a.conn.Exec(ctx, "ROLLBACK TO "+savepoint); err != nil {
 		if a.conn.Dialect() == schema.SQLite {
 			return fault.Operator.Errorf("a trigger or a constraint ended the transaction: %w", refusal)
@@ -106,6 +111,9 @@ func (a *applier) runAll(ctx context.Context, steps []*step) error {
 }
 
 func (a *applier) run(ctx context.Context, s *step) error {
+	if len(a.guesses) > 0 {
+		a.overwriteGuesses(s.rows)
+	}
 	if s.rows[0].half != nil {
 		return a.runHalf(ctx, s.rows[0])
 	}

@@ -5,12 +5,14 @@ import (
 	"context"
 	"crypto/sha256"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/rowtide/rowtide/internal/change"
 	"github.com/rowtide/rowtide/internal/fault"
 	"github.com/rowtide/rowtide/internal/plan"
 	"github.com/rowtide/rowtide/internal/plan/row"
+	"github.com/rowtide/rowtide/internal/sink"
 	"github.com/rowtide/rowtide/internal/sink/sql/convert"
 	"github.com/rowtide/rowtide/internal/sink/sql/schema"
 )
@@ -153,11 +155,13 @@ func (a *applier) arrive(ctx context.Context, o *operation) (*operation, error) 
 	if !first {
 		return &filled, nil
 	}
+	a.guesses.Note(a.nameRow(o.layout, o.half.to), slices.Collect(maps.Keys(used)))
 	return &filled, a.journal.put(ctx, o.half.move, entry{Arrived: true, Values: used})
 }
 
 // correct gives the new row each value that was guessed wrongly.
 func (a *applier) correct(ctx context.Context, h *half, guessed, actual values) error {
+	standing := a.guesses.Take(a.nameRow(h.carried, h.to))
 	for i, column := range h.carried.columns {
 		if _, found := actual[column.Name]; !found || guessed.agrees(actual, column.Name) {
 			continue
@@ -165,13 +169,9 @@ func (a *applier) correct(ctx context.Context, h *half, guessed, actual values) 
 		if _, used := guessed[column.Name]; !used {
 			continue
 		}
-		now, err := a.readCarried(ctx, h.carried, h.to)
-		if err != nil {
-			return err
-		}
-		if !now.agrees(guessed, column.Name) {
-			return fault.Operator.Errorf("a row of table %s changed its key, and changed again before an earlier update of it was "+
-				"read from another partition, so column %s may hold an outdated value; %s", h.carried.table, column.Name, logWholeRows)
+		if !slices.Contains(standing, column.Name) {
+			return fault.Operator.Errorf("a row of table %s changed its key, and may have changed again before an earlier update of it "+
+				"was read from another partition, so column %s may hold an outdated value; %s", h.carried.table, column.Name, logWholeRows)
 		}
 		mended := &operation{layout: h.carried, values: make([]cell, len(h.carried.columns))}
 		for other := copy(mended.values, h.to); other < len(mended.values); other++ {
@@ -185,6 +185,31 @@ func (a *applier) correct(ctx context.Context, h *half, guessed, actual values) 
 		}
 	}
 	return nil
+}
+
+// overwriteGuesses notes what some operations are about to do to the rows that hold guesses.
+func (a *applier) overwriteGuesses(operations []*operation) {
+	for _, o := range operations {
+		var key []cell
+		for _, i := range o.layout.key {
+			key = append(key, o.values[i])
+		}
+		if o.old != nil {
+			a.guesses.Take(a.nameRow(o.layout, o.old))
+		}
+		a.guesses.Overwrite(a.nameRow(o.layout, key), func(column string) bool {
+			place := placeOf(o.layout.columns, column)
+			return o.verb != remove && (place < 0 || !o.values[place].known())
+		})
+	}
+}
+
+func (a *applier) nameRow(l *layout, key []cell) sink.RowName {
+	var list []byte
+	for _, part := range key {
+		list = change.AppendItem(list, change.Bytes(a.text.of(part)))
+	}
+	return sink.RowName{Table: l.table, Key: string(list)}
 }
 
 // readCarried returns nil if no row has the key.
