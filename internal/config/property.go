@@ -30,6 +30,8 @@ type Property struct {
 	Default    string
 	Required   bool
 	Importance Importance
+	// Prompt is set on the few properties that a newcomer is asked for, and is their label in a form.
+	Prompt string
 	// Excludes names a property that may not be set together with this one.
 	Excludes string
 	// Help is Markdown. It says what the property does, or else why it has no effect or is refused.

@@ -40,7 +40,7 @@ func newClickHouseMirror(address string, _ bool) (sinkEnd, error) {
 			options.Set(name, value)
 		}
 	}
-	values[clickhouse.URLProperty] = strings.TrimSuffix(location+"?"+strings.ReplaceAll(options.Encode(), "+", "%20"), "?")
+	values[clickhouse.URLProperty] = withParameters(location, options)
 
 	end := &clickHouseSink{urlProperty: urlProperty}
 	return end, refusal(end.properties().Apply(values, config.Providers{}))

@@ -4,12 +4,14 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"maps"
+	"net/url"
 	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/rowtide/rowtide/internal/config"
 	"github.com/rowtide/rowtide/internal/fault"
+	"github.com/rowtide/rowtide/internal/sink"
 )
 
 const (
@@ -75,8 +77,11 @@ func (d *Defaults) readSink(into *Connector, values config.Values) config.Report
 
 func (d *Defaults) readMirror(into *Connector, values config.Values) config.Report {
 	var report config.Report
+	types := url.Values{}
 	for _, name := range slices.Sorted(maps.Keys(values)) {
-		if name != urlProperty {
+		if strings.HasPrefix(name, sink.TypePrefix) {
+			types.Set(name, values[name])
+		} else if name != urlProperty {
 			report.Reject(name, "%s does not apply to a mirror; to choose how rows are written, replace %s%s by %[2]s%[4]s "+
 				"and that class's properties", name, sinkPrefix, urlProperty, classProperty)
 		}
@@ -88,7 +93,7 @@ func (d *Defaults) readMirror(into *Connector, values config.Values) config.Repo
 	}
 	class, err := classOfURL(address, Sink)
 	if err == nil {
-		into.sink, err = class.newMirror(address, into.hasTransforms())
+		into.sink, err = class.newMirror(withParameters(address, types), into.hasTransforms())
 	}
 	if err != nil {
 		report.Reject(urlProperty, "%s is not usable: %v", urlProperty, err)

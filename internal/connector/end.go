@@ -165,6 +165,7 @@ type origin interface {
 type databaseOrigin interface {
 	origin
 	backfill.Database
+	source.Lister
 }
 
 // destination is a sink whose checkpoint can also be reached while no pipeline runs.

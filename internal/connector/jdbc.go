@@ -5,6 +5,7 @@ import (
 
 	"github.com/rowtide/rowtide/internal/change"
 	"github.com/rowtide/rowtide/internal/config"
+	"github.com/rowtide/rowtide/internal/sink"
 	"github.com/rowtide/rowtide/internal/sink/document"
 	"github.com/rowtide/rowtide/internal/sink/sql"
 )
@@ -23,12 +24,12 @@ type sqlSink struct {
 	urlProperty string
 }
 
-// newSQLMirror reads a URL whose parameters may also be the properties of documents.
+// newSQLMirror reads a URL whose parameters may also be the properties of documents and of chosen types.
 func newSQLMirror(address string, transformed bool) (sinkEnd, error) {
 	location, query, _ := strings.Cut(address, "?")
 	var own, others []string
 	for parameter := range strings.SplitSeq(query, "&") {
-		if strings.HasPrefix(parameter, document.PropertyPrefix) {
+		if strings.HasPrefix(parameter, document.PropertyPrefix) || strings.HasPrefix(parameter, sink.TypePrefix) {
 			own = append(own, parameter)
 		} else {
 			others = append(others, parameter)
@@ -49,7 +50,7 @@ func newSQLMirror(address string, transformed bool) (sinkEnd, error) {
 		return nil, err
 	}
 	end := &sqlSink{settings, urlProperty}
-	return end, refusal(config.Declarations{end.settings.DocumentProperties()}.Apply(values, config.Providers{}))
+	return end, refusal(end.settings.MirrorProperties().Apply(values, config.Providers{}))
 }
 
 func (s *sqlSink) properties() config.Declarations { return s.settings.Properties() }

@@ -40,8 +40,9 @@ func commonProperties(name *string) config.Declarations {
 // sourceProperties are those that every source connector has, and that fill no setting.
 func sourceProperties() config.Group {
 	return config.Group{Title: "Direct mode", Properties: []config.Property{{
-		Name: sinkPrefix + urlProperty, Value: config.Text.Checked(), Importance: config.Medium,
-		Help: "Keeps a mirror at this URL, instead of writing to Kafka.",
+		Name: sinkPrefix + urlProperty, Prompt: "URL", Value: config.Text.Checked(), Importance: config.Medium,
+		Help: "Keeps a mirror at this URL, instead of writing to Kafka: `postgres://user:password@host/replica`, " +
+			"`mysql://user:password@host/replica` or `sqlite:/data/replica.db`.",
 	}, {
 		Name: sinkPrefix + "<property>", Value: config.Text.Checked(),
 		Help: "A property of a sink connector to feed instead of Kafka, starting with `sink.connector.class`.",

@@ -125,6 +125,18 @@ func parametersOf(rawQuery string) (config.Values, error) {
 	return parameters, nil
 }
 
+// withParameters adds parameters to a URL, in the spelling that parametersOf reads.
+func withParameters(address string, parameters url.Values) string {
+	if len(parameters) == 0 {
+		return address
+	}
+	separator := "?"
+	if strings.Contains(address, "?") {
+		separator = "&"
+	}
+	return address + separator + strings.ReplaceAll(parameters.Encode(), "+", "%20")
+}
+
 // loginVariables holds, by scheme, the variables that the database's own clients take a login from.
 var loginVariables = map[string]struct{ user, password string }{
 	"postgres": {"PGUSER", "PGPASSWORD"}, "postgresql": {"PGUSER", "PGPASSWORD"},

@@ -4,11 +4,11 @@ import "github.com/rowtide/rowtide/internal/config"
 
 // Draft is a pipeline that is being put together, and the body of every POST under /drafts.
 type Draft struct {
-	// Config holds what was typed: name, connector.class, and the fields of the source's and the destination's forms.
+	// Config holds the presets and the fields of the source's and the destination's forms, and perhaps a name.
 	Config config.Values `json:"config"`
 	// Destination is the ID of a destination's Form. While it is empty, only the source is looked at.
 	Destination string `json:"destination"`
-	// Tables replaces the config's lists of tables and columns, unless it is empty.
+	// Tables, unless it is empty, replaces the config's lists of tables and adds to the columns that it leaves out.
 	Tables []Choice `json:"tables"`
 }
 

@@ -25,18 +25,18 @@ func Properties(s *Settings) config.Declarations {
 
 func (s *Settings) properties() []config.Property {
 	return []config.Property{{
-		Name: "database.hostname", Required: true,
+		Name: "database.hostname", Prompt: "Host", Required: true,
 		Value: config.NewParser(config.TypeString, "a host's name or address, or several with commas between them", parseHosts).Into(&s.hosts),
 		Help: "The MySQL or MariaDB server. Of several, as in `one,two:3307`, the first that takes writes is read, " +
 			"or else the first that answers.",
 	}, {
-		Name: "database.port", Default: "3306", Importance: config.High, Value: config.Between[uint16](1, 65535).Into(&s.Port),
+		Name: "database.port", Prompt: "Port", Default: "3306", Importance: config.High, Value: config.Between[uint16](1, 65535).Into(&s.Port),
 		Help: "The server's port.",
 	}, {
-		Name: "database.user", Required: true, Value: config.Text.Into(&s.User),
+		Name: "database.user", Prompt: "User", Required: true, Value: config.Text.Into(&s.User),
 		Help: "An account that may replicate, and read the captured tables.",
 	}, {
-		Name: "database.password", Value: config.Password.OrEmpty().Into(&s.Password), Importance: config.High,
+		Name: "database.password", Prompt: "Password", Value: config.Password.OrEmpty().Into(&s.Password), Importance: config.High,
 		Help: "The account's password.",
 	}, {
 		Name: "connect.timeout.ms", Default: "30000", Value: config.Milliseconds.Into(&s.connectTimeout),

@@ -31,20 +31,20 @@ func Properties(connection **pgx.ConnConfig) config.Declarations {
 func (s *settings) loginProperties() []config.Property {
 	servers := config.NewParser(config.TypeString, "a host's name or address, or several with commas between", parseServers)
 	return []config.Property{{
-		Name: "database.hostname", Required: true, Value: servers.Into(&s.servers),
+		Name: "database.hostname", Prompt: "Host", Required: true, Value: servers.Into(&s.servers),
 		Help: "The PostgreSQL server. Several are tried in order, and each may have a port of its own.",
 	}, {
-		Name: "database.port", Default: "5432", Importance: config.High,
+		Name: "database.port", Prompt: "Port", Default: "5432", Importance: config.High,
 		Value: config.Between[uint16](1, 65535).Into(&s.port),
 		Help:  "The server's port.",
 	}, {
-		Name: "database.user", Required: true, Value: config.Text.Into(&s.user),
+		Name: "database.user", Prompt: "User", Required: true, Value: config.Text.Into(&s.user),
 		Help: "A role that may replicate, and read the captured tables.",
 	}, {
-		Name: "database.password", Value: config.Password.OrEmpty().Into(&s.password), Importance: config.High,
+		Name: "database.password", Prompt: "Password", Value: config.Password.OrEmpty().Into(&s.password), Importance: config.High,
 		Help: "The role's password.",
 	}, {
-		Name: "database.dbname", Required: true, Value: config.Text.Into(&s.database),
+		Name: "database.dbname", Prompt: "Database", Required: true, Value: config.Text.Into(&s.database),
 		Help: "The database to capture.",
 	}}
 }

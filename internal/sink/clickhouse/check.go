@@ -7,6 +7,7 @@ import (
 	"github.com/rowtide/rowtide/internal/change"
 	"github.com/rowtide/rowtide/internal/fault"
 	"github.com/rowtide/rowtide/internal/plan/row"
+	"github.com/rowtide/rowtide/internal/sink"
 	"github.com/rowtide/rowtide/internal/sink/clickhouse/server"
 )
 
@@ -65,4 +66,9 @@ func (s *Sink) CheckTables(ctx context.Context, tables []*change.Table) (fault.P
 	}
 	more, err := catalog.Check(ctx, writes)
 	return append(problems, more...), err
+}
+
+// Outline implements sink.Outliner. It needs no connection.
+func (s *Sink) Outline(_ context.Context, tables []*change.Table) ([]sink.Outline, error) {
+	return sink.Outlines(&s.settings.rows, s.settings.Planner, tables, s.catalog(nil).Outline)
 }

@@ -57,14 +57,14 @@ func (s *Settings) connectionProperties() config.Group {
 	var url string
 	var login server.Login
 	return config.Group{Title: "Connection", Properties: []config.Property{{
-		Name: URLProperty, Required: true, Value: config.Text.Into(&url),
+		Name: URLProperty, Prompt: "URL", Required: true, Value: config.Text.Into(&url),
 		Help: "The server and the database, as `clickhouse://host:9000/cdc` for the native protocol, or as an `http://` or `https://` URL.",
 	}, {
-		Name: "connection.username", OldNames: []string{"connection.user"}, Importance: config.High,
+		Name: "connection.username", Prompt: "User", OldNames: []string{"connection.user"}, Importance: config.High,
 		Value: config.Text.Into(&login.User),
 		Help:  "The user to log in as, in place of any that the URL names.",
 	}, {
-		Name: passwordProperty, Importance: config.High, Value: config.Password.OrEmpty().Into(&login.Password),
+		Name: passwordProperty, Prompt: "Password", Importance: config.High, Value: config.Password.OrEmpty().Into(&login.Password),
 		Help: "The user's password.",
 	}}, Finish: func(report *config.Report) {
 		var err error

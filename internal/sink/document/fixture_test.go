@@ -117,7 +117,7 @@ func (m *mirror) configure(values config.Values) {
 		settings = sql.Settings{}
 		apply(settings.Properties(), m.Sink)
 	} else {
-		apply(config.Declarations{settings.DocumentProperties()}, servers.Properties{})
+		apply(settings.MirrorProperties(), servers.Properties{})
 	}
 	settings.Name, settings.Planner, settings.Log, settings.Direct = "test", plans, log, true
 	m.sink = sql.New(settings)

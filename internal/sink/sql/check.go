@@ -4,9 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/rowtide/rowtide/internal/change"
 	"github.com/rowtide/rowtide/internal/fault"
+	"github.com/rowtide/rowtide/internal/plan/row"
+	"github.com/rowtide/rowtide/internal/sink"
 	"github.com/rowtide/rowtide/internal/sink/sql/server"
 )
 
@@ -48,11 +51,14 @@ func (s *Sink) refused(err error) (fault.Problems, error) {
 func (s *Sink) CheckTables(ctx context.Context, tables []*change.Table) (fault.Problems, error) {
 	var problems fault.Problems
 	var destinations []*change.Table
+	var all []*row.Write
+	foreseen := true
 	for _, table := range tables {
 		writes, err := s.settings.rows.Describe(s.settings.Planner, table)
 		if err != nil {
 			problems = append(problems, fault.Problem{Property: "connection.url", Message: fmt.Sprintf("table %s: %v", table, err)})
 		}
+		all, foreseen = append(all, writes...), foreseen && len(writes) > 0
 		for _, write := range writes {
 			destinations = append(destinations, write.Table)
 		}
@@ -62,6 +68,27 @@ func (s *Sink) CheckTables(ctx context.Context, tables []*change.Table) (fault.P
 		return nil, err
 	}
 	defer conn.Close()
-	more, err := s.settings.catalog(conn).Check(ctx, destinations)
-	return append(problems, more...), err
+	catalog := s.settings.catalog(conn)
+	filled, err := catalog.Check(ctx, destinations)
+	if err != nil {
+		return nil, err
+	}
+	if foreseen {
+		problems = append(problems, catalog.UnusedTypes(all)...)
+	}
+	unfit, err := catalog.CheckTypes(ctx, all)
+	return slices.Concat(problems, filled, unfit), err
+}
+
+// Outline implements sink.Outliner.
+func (s *Sink) Outline(ctx context.Context, tables []*change.Table) ([]sink.Outline, error) {
+	conn, err := s.settings.address.Connect(ctx, server.Looking)
+	if err != nil {
+		return nil, err
+	}
+	defer conn.Close()
+	catalog := s.settings.catalog(conn)
+	return sink.Outlines(&s.settings.rows, s.settings.Planner, tables, func(write *row.Write) (sink.Outline, error) {
+		return catalog.Outline(ctx, write)
+	})
 }

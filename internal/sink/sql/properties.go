@@ -13,11 +13,13 @@ import (
 // and errors.*, are not among them.
 func (s *Settings) Properties() config.Declarations {
 	declared := append(config.Declarations{s.connectionProperties()}, s.rows.Properties()...)
-	return append(declared, s.writingProperties(), s.tables.Properties(), s.DocumentProperties())
+	return append(append(declared, s.writingProperties(), s.tables.Properties()), s.MirrorProperties()...)
 }
 
-// DocumentProperties declares those that a mirror has too.
-func (s *Settings) DocumentProperties() config.Group { return s.documents.Properties() }
+// MirrorProperties declares those that a mirror has too.
+func (s *Settings) MirrorProperties() config.Declarations {
+	return config.Declarations{s.tables.TypeProperties(), s.documents.Properties()}
+}
 
 func (s *Settings) connectionProperties() config.Group {
 	const (
@@ -27,14 +29,14 @@ func (s *Settings) connectionProperties() config.Group {
 	var url string
 	var login server.Login
 	return config.Group{Title: "Connection", Properties: []config.Property{{
-		Name: "connection.url", Required: true, Value: config.Text.Into(&url),
-		Help: "The JDBC URL of a PostgreSQL, MySQL, MariaDB or SQLite database.",
+		Name: "connection.url", Prompt: "JDBC URL", Required: true, Value: config.Text.Into(&url),
+		Help: "The JDBC URL of a PostgreSQL, MySQL, MariaDB or SQLite database, as in `jdbc:postgresql://host:5432/replica`.",
 	}, {
-		Name: "connection.username", OldNames: []string{"connection.user"}, Importance: config.High,
+		Name: "connection.username", Prompt: "User", OldNames: []string{"connection.user"}, Importance: config.High,
 		Value: config.Text.Into(&login.User),
 		Help:  "The user to log in as, unless the URL names one.",
 	}, {
-		Name: "connection.password", Importance: config.High, Value: config.Password.OrEmpty().Into(&login.Password),
+		Name: "connection.password", Prompt: "Password", Importance: config.High, Value: config.Password.OrEmpty().Into(&login.Password),
 		Help: "The user's password.",
 	},
 		config.NoEffect("connection.provider", config.Class, pool),

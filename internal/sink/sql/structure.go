@@ -39,6 +39,7 @@ func (s *Settings) catalog(conn server.Conn) *schema.Catalog {
 		Literal: func(value change.Value, from change.Type, to schema.Column) (string, error) {
 			return literal(s.destination(conn, to), from, value)
 		},
+		Converts: func(from change.Type, to schema.Column) bool { return s.destination(conn, to).Takes(from) },
 	}
 }
 

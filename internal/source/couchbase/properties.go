@@ -36,17 +36,18 @@ func (s *Settings) connectionProperties() config.Group {
 		"connect by a name that the certificate holds", "false").Typed(config.TypeBoolean)
 	var trust, identity certstore.File
 	return config.Group{Title: "Connection", Properties: []config.Property{{
-		Name: SeedsProperty, Required: true, Value: config.ListOf(seed).Into(&s.Seeds),
+		Name: SeedsProperty, Prompt: "Nodes", Required: true, Value: config.ListOf(seed).Into(&s.Seeds),
 		Help: "Some nodes of the cluster. A port is that of the data service: 11210, or 11207 with TLS.",
 	}, {
-		Name: UserProperty, Value: config.Text.Into(&s.user), Importance: config.High,
+		Name: UserProperty, Prompt: "User", Value: config.Text.Into(&s.user), Importance: config.High,
 		Help: "A user with the role Data DCP Reader on the bucket. It is required unless there is a client certificate.",
 	}, {
-		Name: PasswordProperty, Value: config.Password.Into(&s.password), Importance: config.High,
+		Name: PasswordProperty, Prompt: "Password", Value: config.Password.Into(&s.password), Importance: config.High,
 		Help: "The user's password.",
 	}, {
-		Name: BucketProperty, Required: true, Value: config.Matching(`[\w.%-]{1,100}`, "the name of a bucket").Into(&s.Bucket),
-		Help: "The bucket to read.",
+		Name: BucketProperty, Prompt: "Bucket", Required: true,
+		Value: config.Matching(`[\w.%-]{1,100}`, "the name of a bucket").Into(&s.Bucket),
+		Help:  "The bucket to read.",
 	}, {
 		Name: "couchbase.network", Default: "auto", Value: config.Text.Into(&s.network),
 		Help: "Which of the nodes' addresses to use: `default`, `external`, or with `auto` those that the seeds are among.",

@@ -29,7 +29,7 @@ func (s *Settings) Properties() config.Group {
 	topics := config.NewParser(config.TypeString, "a regular expression",
 		func(text string) (pattern.List, error) { return pattern.CaseSensitive(text) })
 	return config.Group{Title: "Topics and bad records", Finish: s.finish, Properties: []config.Property{{
-		Name: topicsProperty, Importance: config.High, Excludes: patternProperty,
+		Name: topicsProperty, Prompt: "Topics", Importance: config.High, Excludes: patternProperty,
 		Value: config.ListOf(config.TopicName).Into(&s.Topics),
 		Help:  "The topics to read. One that does not exist yet is waited for.",
 	}, {

@@ -44,13 +44,15 @@ func (c *connection) properties() config.Group {
 		"with any of / ? : @ % in its login percent-encoded", parseURI)
 	providers := config.OneOf("io.debezium.connector.mongodb.connection.DefaultMongoDbAuthProvider").Typed(config.TypeClass)
 	return config.Group{Title: "Connection", Properties: []config.Property{{
-		Name: ConnectionProperty, Required: true, Value: uri.Then(func(parts []string) { c.uri, c.servers = parts[0], parts[1] }),
-		Help: "The `mongodb://` or `mongodb+srv://` URL of a replica set, or of the routers of a sharded cluster.",
+		Name: ConnectionProperty, Prompt: "Connection string", Required: true,
+		Value: uri.Then(func(parts []string) { c.uri, c.servers = parts[0], parts[1] }),
+		Help:  "The `mongodb://` or `mongodb+srv://` URL of a replica set, or of the routers of a sharded cluster.",
 	}, {
-		Name: "mongodb.user", Importance: config.High, Value: config.Text.Into(&c.user),
+		Name: "mongodb.user", Prompt: "User", Importance: config.High, Value: config.Text.Into(&c.user),
 		Help: "An account that may read the capture scope. It replaces one in the connection string.",
 	}, {
-		Name: "mongodb.password", Importance: config.High, Value: config.Password.Into(&c.password), Help: "The account's password.",
+		Name: "mongodb.password", Prompt: "Password", Importance: config.High, Value: config.Password.Into(&c.password),
+		Help: "The account's password.",
 	}, {
 		Name: "mongodb.authsource", Default: "admin", Value: config.Text.Into(&c.authSource),
 		Help: "The database that holds the account of `mongodb.user`.",

@@ -78,12 +78,16 @@ func (r *review) reviewHidden(ctx context.Context, databases []string, listsTabl
 			err = touch(ctx, r.conn, name)
 		}
 		if isDenied(err) {
-			r.block("database.user", "%s may not read table %s; run: GRANT SELECT ON %s TO %[1]s;", r.account, name, quoteTable(name))
+			r.blockUnreadable(name)
 		} else if err != nil && myconnect.Code(err) == 0 {
 			return err
 		}
 	}
 	return nil
+}
+
+func (r *review) blockUnreadable(name catalog.Name) {
+	r.block("database.user", "%s may not read table %s; run: GRANT SELECT ON %s TO %[1]s;", r.account, name, quoteTable(name))
 }
 
 func (r *review) reviewEngines(captured []surveyedTable) error {

@@ -12,17 +12,25 @@ import (
 )
 
 // Check implements source.Source.
-func (s *Source) Check(ctx context.Context) (problems fault.Problems, err error) {
+func (s *Source) Check(ctx context.Context) (fault.Problems, error) {
+	return s.check(ctx, func(s *session, slot *slot) (fault.Problems, error) {
+		review, err := s.review(ctx, slot, slot != nil)
+		if err != nil {
+			return nil, err
+		}
+		// The position is not known here, but the slot tells of one. A list may name the very table that was omitted.
+		problems := review.problems(!review.established || !s.settings.Selection.Tables.Include.Empty())
+		s.SetFindings(review.notices(problems))
+		return problems, nil
+	})
+}
+
+// check makes a problem of a login that is refused.
+func (s *Source) check(ctx context.Context, look func(*session, *slot) (fault.Problems, error)) (problems fault.Problems, err error) {
 	err = s.withSession(ctx, func(s *session) error {
 		slot, err := s.findSlot(ctx)
-		if err != nil {
-			return err
-		}
-		review, err := s.review(ctx, slot, slot != nil)
 		if err == nil {
-			// The position is not known here, but the slot tells of one. A list may name the very table that was omitted.
-			problems = review.problems(!review.established || !s.settings.Selection.Tables.Include.Empty())
-			s.SetFindings(review.notices(problems))
+			problems, err = look(s, slot)
 		}
 		return err
 	})
@@ -113,8 +121,7 @@ func (r *review) notices(reported fault.Problems) []string {
 // review changes nothing.
 func (s *session) review(ctx context.Context, slot *slot, established bool) (*review, error) {
 	r := &review{slot: slot, established: established}
-	if s.server.Version < oldestSupported {
-		r.block("database.hostname", "this server is older than PostgreSQL 10, which brought the pgoutput plugin; upgrade it")
+	if !s.reviewVersion(r) {
 		return r, nil
 	}
 	found, err := s.survey(ctx, s.conn)
@@ -149,6 +156,14 @@ func (s *session) review(ctx context.Context, slot *slot, established bool) (*re
 		return r, s.reviewLocks(r)
 	}
 	return r, nil
+}
+
+// reviewVersion reports whether the server is recent enough.
+func (s *session) reviewVersion(r *review) bool {
+	if s.server.Version < oldestSupported {
+		r.block("database.hostname", "this server is older than PostgreSQL 10, which brought the pgoutput plugin; upgrade it")
+	}
+	return s.server.Version >= oldestSupported
 }
 
 // reviewLocks keeps a snapshot from filling the server's table of locks, which would fail the application's statements too.

@@ -61,22 +61,31 @@ func (s *scan) listExtents(ctx context.Context) ([]source.Extent, error) {
 	if err != nil {
 		return nil, err
 	}
+	sizes, err := s.estimateRows(ctx, tables)
+	extents := make([]source.Extent, len(tables))
+	for i := range tables {
+		extents[i] = source.Extent{Table: described[i], Rows: sizes[i]}
+	}
+	return extents, err
+}
+
+// estimateRows has an entry for each table.
+func (s *session) estimateRows(ctx context.Context, tables []*table) ([]int64, error) {
 	rows, _ := s.conn.Query(ctx, "SELECT oid, greatest(reltuples, pg_stat_get_live_tuples(oid), 0)::bigint FROM pg_class WHERE relkind = 'r'")
 	var oid uint32
 	var estimate int64
 	estimates := map[uint32]int64{}
-	_, err = pgx.ForEachRow(rows, []any{&oid, &estimate}, func() error {
+	_, err := pgx.ForEachRow(rows, []any{&oid, &estimate}, func() error {
 		estimates[oid] = estimate
 		return nil
 	})
-	extents := make([]source.Extent, len(tables))
+	sizes := make([]int64, len(tables))
 	for i, table := range tables {
-		extents[i].Table = described[i]
 		for _, leaf := range table.leaves() {
-			extents[i].Rows += estimates[leaf.OID]
+			sizes[i] += estimates[leaf.OID]
 		}
 	}
-	return extents, err
+	return sizes, err
 }
 
 func (s *scan) refresh(ctx context.Context) error {

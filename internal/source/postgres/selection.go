@@ -9,6 +9,7 @@ import (
 
 	"github.com/rowtide/rowtide/internal/change"
 	"github.com/rowtide/rowtide/internal/fault"
+	"github.com/rowtide/rowtide/internal/snapshot"
 	"github.com/rowtide/rowtide/internal/source"
 	"github.com/rowtide/rowtide/internal/source/postgres/pgoutput"
 )
@@ -22,7 +23,7 @@ type selection struct {
 
 // publishedPart leaves out the columns that the stream will not have.
 func (s *session) publishedPart(found survey, t *table, whole structure) structure {
-	if found.publication == nil {
+	if s.settings.Snapshot.Mode == snapshot.InitialOnly {
 		return whole
 	}
 	whole.columns = slices.DeleteFunc(whole.columns, func(column attribute) bool {

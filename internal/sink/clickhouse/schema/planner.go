@@ -120,12 +120,16 @@ func (p *planner) checkNamedColumns() error {
 
 // wanted returns the type for one of the Write's columns, and whether the user chose it.
 func (p *planner) wanted(index int) (wanted column.Type, chosen bool) {
-	source := p.Table.Columns[index]
-	if wanted, chosen = p.types[p.optionName()+"."+source.Name]; chosen {
+	if wanted, chosen = p.types[p.optionName()+"."+p.Table.Columns[index].Name]; chosen {
 		return wanted, true
 	}
+	return p.ownType(index), false
+}
+
+func (p *planner) ownType(index int) column.Type {
+	source := p.Table.Columns[index]
 	source.Nullable = source.Nullable && !slices.Contains(p.keyAt, index) && !p.inStoredKey(index)
-	return column.For(source), false
+	return column.For(source)
 }
 
 // inStoredKey reports whether a column is in the table's key, where it cannot take NULL even if the source's key has changed.

@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	"github.com/rowtide/rowtide/internal/config"
+	"github.com/rowtide/rowtide/internal/sink"
 	"github.com/rowtide/rowtide/internal/sink/clickhouse/column"
 	"github.com/rowtide/rowtide/internal/sink/clickhouse/server"
 )
@@ -42,7 +43,7 @@ const (
 	keyProperty         = "key.columns."
 	appendOnlyProperty  = "append.only."
 	excludeProperty     = "exclude.columns."
-	typeProperty        = "column.type."
+	typeProperty        = sink.TypePrefix
 	orderByProperty     = "order.by."
 	partitionByProperty = "partition.by."
 	ttlProperty         = "ttl."

@@ -41,6 +41,9 @@ func (d Destination) From(from change.Type) Func {
 	}
 }
 
+// Takes reports whether there is a conversion of a type's values.
+func (d Destination) Takes(from change.Type) bool { return d.choose(from) != nil }
+
 func (d Destination) choose(from change.Type) Func {
 	if from.Kind == change.Opaque && d.Dialect == schema.PostgreSQL && !d.Type.Kind.IsText() && d.Type.Length == 0 {
 		return spell.Verbatim // It is PostgreSQL's own spelling.

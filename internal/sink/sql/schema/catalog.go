@@ -41,6 +41,8 @@ type Catalog struct {
 	Checkpoint change.Checkpoint
 	// Literal spells a present value as a SQL constant that stores in a column just what the writer would.
 	Literal func(value change.Value, from change.Type, to Column) (string, error)
+	// Converts reports whether the writer can store the values of a type in a column.
+	Converts func(from change.Type, to Column) bool
 
 	// drops names the columns that went missing during this session, which no replay can bring back.
 	drops []string

@@ -47,8 +47,8 @@ func (p *planner) key() []string {
 	return names
 }
 
-// newColumn defines the target of one of the request's columns, with no default. It plans whatever its type needs.
-func (p *planner) newColumn(ctx context.Context, index int, name string) (*column, error) {
+// ownType describes the type that one of the request's columns gets unless the user chooses another.
+func (p *planner) ownType(ctx context.Context, index int) (Column, error) {
 	source := &p.Table.Columns[index]
 	var sql string
 	if p.Mirror {
@@ -60,10 +60,23 @@ func (p *planner) newColumn(ctx context.Context, index int, name string) (*colum
 	if p.Dialect == PostgreSQL {
 		var err error
 		if sql, labels, err = p.provide(ctx, sql, source.Type); err != nil {
-			return nil, fmt.Errorf("the type of column %s of %s: %w", source.Name, p.Source, err)
+			return Column{}, fmt.Errorf("the type of column %s of %s: %w", source.Name, p.Source, err)
 		}
 	}
-	defined := &column{Column: p.Dialect.describe(sql, labels), name: name}
+	return p.Dialect.describe(sql, labels), nil
+}
+
+// newColumn defines the target of one of the request's columns, with no default. It plans whatever its type needs.
+func (p *planner) newColumn(ctx context.Context, index int, name string) (*column, error) {
+	source, typeOf := &p.Table.Columns[index], p.ownType
+	if p.isChosen(index) {
+		typeOf = p.chosenType
+	}
+	described, err := typeOf(ctx, index)
+	if err != nil {
+		return nil, err
+	}
+	defined := &column{Column: described, name: name}
 	defined.Name, defined.Nullable = p.Dialect.Quote(name), source.Nullable && !p.isKey(index)
 	if kind := defined.Type.Kind; p.Dialect.IsMySQL() && (kind == change.Enum || kind == change.Text && (p.Mirror || p.isKey(index))) {
 		defined.collation, defined.Charset = exactCollations[p.Dialect], "utf8mb4"

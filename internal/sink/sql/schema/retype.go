@@ -22,7 +22,7 @@ func (f *follower) followType(ctx context.Context, index int, e edit) error {
 	untouched := e.from.SQL == known.TargetType
 	switch same := f.Dialect.sameStorage(e.from, wanted); {
 	case now.holds(known.Type):
-		if !same && f.mayRetype(e.from, wanted, untouched) {
+		if !same && !f.isChosen(index) && f.mayRetype(e.from, wanted, untouched) {
 			e.retype(wanted)
 		}
 	case !untouched, f.entry.accepted == f.token(), same && f.Op == change.Copy:

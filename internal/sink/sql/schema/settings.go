@@ -4,13 +4,16 @@ import "github.com/rowtide/rowtide/internal/config"
 
 // Settings says how far a sink may change its target, and how it spells names.
 type Settings struct {
-	// Mirror keeps the source's names and types, and follows its changes. The other settings then have no effect.
+	// Mirror keeps the source's names and types, and follows its changes. The exported settings then have no effect.
 	Mirror bool
 
 	Create        bool // A missing table is created.
 	Evolve        bool // A missing column is added.
 	Quote         bool // Names keep their letter case.
 	PostGISSchema string
+
+	// types has the chosen type of each SCHEMA.TABLE.COLUMN, for a mirror too.
+	types map[string]spelling
 }
 
 // Properties declares the properties that fill the settings.

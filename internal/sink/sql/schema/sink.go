@@ -13,11 +13,7 @@ import (
 
 // planSink plans for the JDBC sink, which only ever adds.
 func (p *planner) planSink(ctx context.Context) error {
-	name := tableName{p.spellTable(p.Table.Schema), p.spellTable(p.Table.Name)}
-	if p.Dialect == SQLite {
-		name = name.flatten()
-	}
-	found, err := p.inspect(ctx, name)
+	found, err := p.inspect(ctx, p.sinkName())
 	if err != nil {
 		return err
 	}
@@ -40,6 +36,14 @@ func (p *planner) planSink(ctx context.Context) error {
 		}
 	}
 	return p.addAsDebezium(ctx)
+}
+
+func (p *planner) sinkName() tableName {
+	name := tableName{p.spellTable(p.Table.Schema), p.spellTable(p.Table.Name)}
+	if p.Dialect == SQLite {
+		return name.flatten()
+	}
+	return name
 }
 
 // spellTable folds a name as PostgreSQL folds one that is not quoted. The other dialects never do.
