@@ -3,11 +3,12 @@ GOLANGCI_LINT := bin/golangci-lint-$(GOLANGCI_LINT_VERSION)
 TSC := internal/console/node_modules/.bin/tsc
 GOVULNCHECK_VERSION := v1.11.0
 FUZZTIME ?= 10s
+PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64 windows/arm64
 
 # Tests that drive the binary mostly wait, so more run at once than there are cores.
 BLACK_BOX := -count=1 -parallel=4 -p=2
 
-.PHONY: build unit test soak fuzz lint vulncheck bench demo docs
+.PHONY: build unit test soak fuzz lint vulncheck bench demo dist docs
 
 ## build: the static binary, ./rowtide
 build:
@@ -50,8 +51,12 @@ bench:
 	go run ./bench $(ARGS)
 
 ## demo: a throwaway database, broker and connector
-demo: build
+demo:
 	scripts/demo.sh
+
+## dist: an archive for each of PLATFORMS, and their checksums, in dist/
+dist:
+	go run ./scripts/dist $(PLATFORMS)
 
 ## docs: the generated property reference
 docs:

@@ -49,7 +49,7 @@ func serveCommand() *cobra.Command {
 
 func serverOptions(loggers *logging.Loggers) server.Options {
 	current := currentBuild()
-	return server.Options{Loggers: loggers, Version: current.version, Commit: current.commit}
+	return server.Options{Loggers: loggers, Version: current.Version, Commit: current.Commit}
 }
 
 // readFiles tells the worker's file from connectors' by content, since both may be properties.

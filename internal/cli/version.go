@@ -1,7 +1,9 @@
 package cli
 
 import (
+	"cmp"
 	"fmt"
+	"regexp"
 	"runtime"
 	"runtime/debug"
 
@@ -9,35 +11,52 @@ import (
 )
 
 func versionCommand() *cobra.Command {
-	return &cobra.Command{
-		Use:   "version",
-		Short: "Print the version",
-		Args:  cobra.NoArgs,
+	var output outputFlags
+	command := &cobra.Command{
+		Use:     "version",
+		Short:   "Print the version",
+		Example: "  rowtide version\n  rowtide version --json",
+		Args:    takes(0, 0, "no arguments"),
 		RunE: func(command *cobra.Command, _ []string) error {
-			_, err := fmt.Fprintln(command.OutOrStdout(), "rowtide version", currentBuild())
-			return err
+			return present(command, output, currentBuild(), func(b build) string { return "rowtide version " + b.String() + "\n" })
 		},
 	}
+	output.declare(command)
+	return command
 }
 
 // build is what the Go toolchain recorded about this binary.
-type build struct{ version, commit string }
+type build struct {
+	Version  string `json:"version"`
+	Commit   string `json:"commit"`
+	Go       string `json:"go"`
+	Platform string `json:"platform"`
+}
 
 func currentBuild() build {
-	current := build{"(devel)", "unknown"}
 	info, found := debug.ReadBuildInfo()
 	if !found {
-		return current
+		info = new(debug.BuildInfo)
 	}
-	current.version = info.Main.Version
+	return describeBuild(info)
+}
+
+// pseudoVersion is that of a commit with no tag. It is all that `go install MODULE@COMMIT` records of the commit.
+var pseudoVersion = regexp.MustCompile(`\d{14}-([0-9a-f]{12})$`)
+
+func describeBuild(info *debug.BuildInfo) build {
+	described := build{cmp.Or(info.Main.Version, "(devel)"), "unknown", runtime.Version(), runtime.GOOS + "/" + runtime.GOARCH}
+	if match := pseudoVersion.FindStringSubmatch(described.Version); match != nil {
+		described.Commit = match[1]
+	}
 	for _, setting := range info.Settings {
 		if setting.Key == "vcs.revision" {
-			current.commit = fmt.Sprintf("%.16s", setting.Value)
+			described.Commit = fmt.Sprintf("%.16s", setting.Value)
 		}
 	}
-	return current
+	return described
 }
 
 func (b build) String() string {
-	return fmt.Sprintf("%s (commit %s, %s, %s/%s)", b.version, b.commit, runtime.Version(), runtime.GOOS, runtime.GOARCH)
+	return fmt.Sprintf("%s (commit %s, %s, %s)", b.Version, b.Commit, b.Go, b.Platform)
 }
