@@ -53,6 +53,9 @@ func StartWorker(ctx context.Context, kafka *Kafka, options WorkerOptions) (*Wor
 			return nil, err
 		}
 		options.Command = []string{binary, "serve"}
+		if kafka == nil { // The path starts at the worker's own folder.
+			options.Command = append(options.Command, "--state-dir", "state")
+		}
 	}
 	if options.Group == "" {
 		options.Group = "connect-" + strings.Split(uuid.NewString(), "-")[0]
