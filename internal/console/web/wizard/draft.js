@@ -2,7 +2,7 @@
 // another page. The worker turns it into a config.
 
 import { call } from "../api.js";
-import { plural } from "../format.js";
+import { count, plural } from "../format.js";
 
 /** @import { DraftForm, DraftForms, DraftName, DraftTable } from "../wire.js" */
 
@@ -99,8 +99,8 @@ export class Draft {
   get scope() {
     const ticked = this.ticked.length;
     if (this.tables.length > 0 && ticked === 0) return "No table is chosen";
-    if (this.choices.length === 0) return `Every table: ${ticked} now, and any that is created later`;
-    return `${ticked} of ${plural(this.tables.length, "table")}, and none that is created later`;
+    if (this.choices.length === 0) return `Every table: ${count(ticked)} now, and any that is created later`;
+    return `${count(ticked)} of ${plural(this.tables.length, "table")}, and none that is created later`;
   }
 
   /** The body of a call about the source alone. */

@@ -23,7 +23,7 @@ export function showDestination(step) {
   function naming(problems) {
     const input = h("input", { id: "pipeline-name", spellcheck: "false", value: draft.name, on: { input: rename } });
     const error = problems.length > 0 && problems.map(problemText);
-    return h("div", {}, field("Pipeline name", input, { help: "Leave it empty to have one made up.", error }));
+    return h("div", {}, field("Pipeline name", input, { help: "Optional. By default it is named after its source.", error }));
   }
 
   /** @param {Event} event */

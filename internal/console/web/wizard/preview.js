@@ -66,7 +66,7 @@ export function previewer({ draft, signal, changed }, render) {
     const shape = values.unwrapCdc === "true" ? rows : envelopes;
     const canUnwrap = draft.source.fields.some(({ name }) => name === "unwrapCdc");
     return card({ title: "Preview", actions: canUnwrap && radios("Shape of records", "switch", [rows, envelopes], shape, choose) },
-      canUnwrap && h("p", { class: "muted small caption" }, shape.help, " This applies to every table."),
+      canUnwrap && h("p", { class: "muted small caption" }, shape.help, " This applies to every table's topic; a database gets rows either way."),
       records(shape));
   };
 }

@@ -107,9 +107,17 @@ export function problemOf(error) {
 /** @param {DraftProblem} problem */
 export function problemText({ cause, remedy, command }) {
   return h("div", { class: "problem" },
-    h("p", { class: "prose" }, cause),
-    remedy && h("p", { class: "prose remedy" }, remedy),
+    h("p", { class: "prose" }, sentence(cause)),
+    remedy && h("p", { class: "prose remedy" }, sentence(remedy), command && ":"),
     command && code(command, "remedy"));
+}
+
+/**
+ * Gives a text a capital, unless it starts with a name such as wal_level.
+ * @param {string} text
+ */
+function sentence(text) {
+  return text.replace(/^[a-z](?=[a-z]* )/, (letter) => letter.toUpperCase());
 }
 
 /** @param {DraftProblem[]} problems */
@@ -123,5 +131,5 @@ export function problemList(problems) {
 
 /** @param {string[]} warnings */
 export function warningList(warnings) {
-  return warnings.length > 0 && notice("warn", "Worth knowing", warnings.map((warning) => h("p", { class: "prose" }, warning)));
+  return warnings.length > 0 && notice("warn", "Worth knowing", warnings.map((warning) => h("p", { class: "prose" }, sentence(warning))));
 }

@@ -73,7 +73,7 @@ export function showTables(step) {
           button("None", () => setMatches(false), { kind: "quiet", name: "Tick none that match" }),
         ],
         before: (each) => tick(titleOf(each), draft.isTicked(each), (isTicked) => setTicked([each], isTicked), { "data-key": generation }),
-        after: ({ problems, rows }) => (problems.length > 0 ? badge("Problem", "warn") : rows !== null && h("span", { class: "muted small" }, `~${compact(rows)} rows`)),
+        after: ({ problems, rows }) => (problems.length > 0 ? badge("Problem", "warn") : rows !== null && h("span", { class: "muted small" }, `~${rows < 1000 ? plural(rows, "row") : `${compact(rows)} rows`}`)),
         detail: (each) => [
           each.problems.length > 0 && notice("warn", "This table cannot be captured as it is", each.problems.map(problemText)),
           !inventory?.documents && columns(each),
@@ -97,7 +97,7 @@ export function showTables(step) {
       chosen.key.includes(name) && badge("Key", "busy"));
     return card({ title: titleOf(chosen) }, table("Columns", [
       { title: "Column", cell: name },
-      { title: "Type", class: "mono muted", cell: ({ type }) => type },
+      { title: "Type", cell: ({ type }) => h("span", { class: "mono muted" }, type) },
       { title: "Null", class: "muted wide", cell: ({ nullable }) => (nullable ? "Allowed" : "Never") },
     ], chosen.columns, ({ name }) => ({ "data-key": name, class: excluded.has(name) ? "excluded" : null })));
   }

@@ -41,6 +41,7 @@ export function showTypes(step) {
   function view() {
     if (!mapping) return loading("Working out the types");
     return [
+      h("p", { role: "status" }, h("strong", {}, draft.scope)),
       problemList(mapping.problems),
       mapping.tables.length > 0 && picker.view({ after: mark, detail }),
       mapping.tables.length + mapping.problems.length === 0 && empty("There are no tables yet", "Each gets its types when it appears."),
@@ -55,7 +56,6 @@ export function showTypes(step) {
 
   /** @param {DraftMappedTable} mapped */
   function detail(mapped) {
-    const { label } = draft.destination.form;
     /** @param {DraftMappedColumn} column */
     const type = (column) => (mapping?.overridable ? override(mapped, column) : h("span", { class: "mono" }, column.type));
     const target = mapped.target && h("span", { class: "target mono" }, icon("arrow"), " ", mapped.target);
@@ -65,8 +65,8 @@ export function showTypes(step) {
         mapping?.overridable && mapped.columns.length > 0 && h("p", { class: "muted small caption" }, "To give a column another type, write it as the destination spells it."),
         mapped.columns.length === 0 ? h("p", { class: "muted" }, "Its columns follow from its data.") : table("Types", [
           { title: "Column", cell: ({ name, key }) => h("span", { class: "column" }, h("span", { class: "mono" }, name), key && badge("Key", "busy")) },
-          { title: `In ${draft.source.form.label}`, class: "mono muted wide", cell: ({ source_type }) => source_type },
-          { title: `In ${label}`, cell: type },
+          { title: "At the source", class: "wide", cell: ({ source_type }) => h("span", { class: "mono muted" }, source_type) },
+          { title: "At the destination", cell: type },
         ], mapped.columns, ({ name }) => ({ "data-key": name }))),
     ];
   }
