@@ -79,7 +79,7 @@ func TestConsoleIsBehindTheGuards(t *testing.T) {
 }
 
 func TestEveryReferenceIsRelativeAndServed(t *testing.T) {
-	reference := regexp.MustCompile(`(?m)(?:^import .* from |import\(|<link .*href=|src=)"([^"]+)"`)
+	reference := regexp.MustCompile(`(?m)(?:^import .* from |<link .*href=|src=)"([^"]+)"`)
 	err := fs.WalkDir(os.DirFS("web"), ".", func(name string, entry fs.DirEntry, err error) error {
 		if err != nil || entry.IsDir() {
 			return err

@@ -110,6 +110,7 @@ export function poll(target, { signal, every = 2000, when = () => true, show, fa
   }
 
   document.addEventListener("visibilitychange", () => document.hidden || ask(), { signal });
+  signal.addEventListener("abort", () => announce(undefined)); // The next page may have no poll to take the banner down.
   ask();
   return ask;
 }

@@ -3,30 +3,36 @@
 import { poll } from "./api.js";
 import { badge, empty, link, loading, notice } from "./components.js";
 import { h, patch, replace } from "./dom.js";
+import * as overview from "./pipelines/overview.js";
+import * as pipeline from "./pipelines/pipeline.js";
+import * as slots from "./slots/page.js";
+import * as topics from "./topics/page.js";
+import * as wizard from "./wizard/page.js";
 
 /** @import { Page, Worker } from "./page.js" */
 /** @import { Overview } from "./wire.js" */
 
-/** @type {{ prefix: string, section: string, load: () => Promise<{ show: (page: Page) => void }> }[]} */
+/** @type {{ prefix: string, section: string, show: (page: Page) => void }[]} */
 const routes = [
-  { prefix: "/pipelines", section: "Pipelines", load: () => import("./pipelines/pipeline.js") },
-  { prefix: "/new", section: "Pipelines", load: () => import("./wizard/page.js") },
-  { prefix: "/dev", section: "Topics", load: () => import("./topics/page.js") },
-  { prefix: "/slots", section: "Slots", load: () => import("./slots/page.js") },
-  { prefix: "", section: "Pipelines", load: () => import("./pipelines/overview.js") },
+  { prefix: "/pipelines", section: "Pipelines", show: pipeline.show },
+  { prefix: "/new", section: "Pipelines", show: wizard.show },
+  { prefix: "/dev", section: "Topics", show: topics.show },
+  { prefix: "/slots", section: "Slots", show: slots.show },
+  { prefix: "", section: "Pipelines", show: overview.show },
 ];
 
 const main = /** @type {HTMLElement} */ (document.querySelector("main"));
 let visit = new AbortController();
 
 /** @param {Worker} worker */
-async function navigate(worker) {
+function navigate(worker) {
   visit.abort();
   const { signal } = (visit = new AbortController());
   const [, address, query] = location.hash.match(/^#?([^?]*)\??(.*)$/) ?? [];
   const route = routes.find(({ prefix }) => `${address}/`.startsWith(`${prefix}/`));
   const segments = decode(address.slice(route?.prefix.length));
   const root = h("div", { class: "page" });
+  document.querySelector("dialog")?.close();
   showSections(worker, route?.section);
   replace(main, root);
   scrollTo(0, 0);
@@ -35,8 +41,7 @@ async function navigate(worker) {
     replace(root, empty("There is no such page", "The address may have been cut short.", link("See all pipelines", "#/")));
     return;
   }
-  const { show } = await route.load();
-  if (!signal.aborted) show({ root, segments, query: new URLSearchParams(query), signal, worker });
+  route.show({ root, segments, query: new URLSearchParams(query), signal, worker });
 }
 
 /** @param {string} address */

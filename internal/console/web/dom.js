@@ -13,6 +13,9 @@
 /** @type {WeakMap<EventTarget, Listeners>} */
 const listeners = new WeakMap();
 
+/** Attributes that the user's doings set, and that a patch therefore leaves alone. */
+const ownState = new Set(["open", "aria-busy"]);
+
 /**
  * @template {keyof HTMLElementTagNameMap} Tag
  * @param {Tag} tag
@@ -50,8 +53,20 @@ export function replace(parent, ...children) {
  * @param {...Child} children
  */
 export function patch(parent, ...children) {
-  const wanted = nodesOf(children);
-  const spare = Map.groupBy([...parent.childNodes].reverse(), identity);
+  reconcile(parent, nodesOf(children));
+}
+
+/**
+ * @param {Element} parent
+ * @param {Node[]} wanted
+ */
+function reconcile(parent, wanted) {
+  const present = childrenOf(parent);
+  if (present.length === wanted.length && present.every((node, i) => identity(node) === identity(wanted[i]))) {
+    present.forEach((node, i) => imitate(node, wanted[i]));
+    return;
+  }
+  const spare = Map.groupBy(present.reverse(), identity);
   const nodes = wanted.map((model) => imitate(spare.get(identity(model))?.pop(), model));
   for (const node of [...spare.values()].flat()) node.remove();
 
@@ -67,10 +82,20 @@ export function patch(parent, ...children) {
   }
 }
 
+/**
+ * Several times quicker than spreading `childNodes`.
+ * @param {Node} parent
+ */
+function childrenOf(parent) {
+  const children = [];
+  for (let child = parent.firstChild; child; child = child.nextSibling) children.push(child);
+  return children;
+}
+
 /** @param {Node} node */
 function identity(node) {
   if (!(node instanceof Element)) return node.nodeName;
-  return `${node.nodeName} ${node.getAttribute("data-key") ?? node.classList[0]}`;
+  return `${node.nodeName} ${node.getAttribute("data-key") ?? node.getAttribute("class")?.split(" ", 1)[0]}`;
 }
 
 /**
@@ -84,13 +109,14 @@ function imitate(node, model) {
     return node;
   }
   for (const name of node.getAttributeNames()) {
-    if (name !== "open" && !model.hasAttribute(name)) node.removeAttribute(name);
+    if (!ownState.has(name) && !model.hasAttribute(name)) node.removeAttribute(name);
   }
-  for (const { name, value } of model.attributes) {
-    if (name !== "open" && node.getAttribute(name) !== value) node.setAttribute(name, value);
+  for (const name of model.getAttributeNames()) {
+    const value = model.getAttribute(name) ?? "";
+    if (!ownState.has(name) && node.getAttribute(name) !== value) node.setAttribute(name, value);
   }
-  listen(node, listeners.get(model) ?? {});
-  patch(node, [...model.childNodes]);
+  if (listeners.has(model) || listeners.has(node)) listen(node, listeners.get(model) ?? {});
+  reconcile(node, childrenOf(model));
   return node;
 }
 
@@ -129,10 +155,11 @@ function dispatch(event) {
 
 /**
  * @param {Child} child
- * @returns {Node[]}
+ * @param {Node[]} nodes is added to.
  */
-function nodesOf(child) {
-  if (Array.isArray(child)) return child.flatMap(nodesOf);
-  if (child instanceof Node) return [child];
-  return child || child === 0 ? [new Text(String(child))] : [];
+function nodesOf(child, nodes = []) {
+  if (Array.isArray(child)) child.forEach((each) => nodesOf(each, nodes));
+  else if (child instanceof Node) nodes.push(child);
+  else if (child || child === 0) nodes.push(new Text(String(child)));
+  return nodes;
 }

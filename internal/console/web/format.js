@@ -43,7 +43,8 @@ export function duration(milliseconds) {
  */
 export function ago(time, now) {
   const elapsed = Date.parse(now) - Date.parse(time);
-  return elapsed < 2000 ? "just now" : `${duration(Math.round(elapsed / 1000) * 1000)} ago`;
+  const unit = elapsed < 120_000 ? 1000 : 60_000;
+  return elapsed < 2000 ? "just now" : `${duration(Math.floor(elapsed / unit) * unit)} ago`;
 }
 
 /** @param {string | number} time as in 14:05:09, in the browser's zone */

@@ -19,7 +19,7 @@ import { clock, compact, duration } from "../format.js";
 export const throughput = { title: "Throughput", unit: "events/s", class: "throughput", least: 2, multiples: [], spell: compact };
 
 /** @type {Measure} */
-export const lag = { title: "Lag", unit: "from commit to commit", class: "lag", least: 20, multiples: [86_400_000, 3_600_000, 60_000], spell: duration };
+export const lag = { title: "Lag", unit: "behind the source", class: "lag", least: 20, multiples: [86_400_000, 3_600_000, 60_000], spell: duration };
 
 const height = 100;
 

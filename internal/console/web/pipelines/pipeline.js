@@ -114,7 +114,7 @@ function route({ source, sink, health, events, last_commit, now, workers }) {
   return h("section", { class: "card journey", "aria-label": "Route" },
     end("Source", source),
     h("div", { class: "passage" },
-      h("span", {}, h("strong", {}, count(events)), events === 1 ? " event" : " events", last_commit && `, the last ${ago(last_commit, now)}`),
+      h("span", {}, h("strong", {}, count(events)), events === 1 ? " event" : " events", last_commit && ` · latest ${ago(last_commit, now)}`),
       h("span", { class: `wire ${health}` }),
       h("span", {}, workers.length > 0 ? `on ${workers.join(", ")}` : "on no worker")),
     end("Destination", sink));
