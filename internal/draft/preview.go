@@ -71,7 +71,7 @@ func (r *resolution) view(ctx context.Context, sample connector.Sample, unwrappe
 	if parsed == nil {
 		return emptyView(report.Problems)
 	}
-	v := &viewer{View: emptyView(nil), redact: parsed.Redact}
+	v := &viewer{View: emptyView(nil), redact: parsed.Redact, documents: r.source.lists.documents}
 	var planner plan.Planner
 	planner, v.keys, v.values = parsed.Records(ctx)
 	if err := fault.Contain(func() error { return v.show(planner, sample) }); err != nil {
@@ -85,6 +85,8 @@ type viewer struct {
 	View
 	keys, values format.Format
 	redact       func(string) string
+	// documents is set if plain bytes are a document's text.
+	documents bool
 }
 
 func (v *viewer) show(planner plan.Planner, sample connector.Sample) error {
@@ -177,7 +179,7 @@ func (v *viewer) cellSpeller(member plan.Member) (speller, error) {
 	_, untouched := member.Expr.(plan.Native)
 	shown, value := change.Type{Kind: change.Text}, plan.Eval(nil)
 	switch {
-	case member.Schema.Type == plan.String:
+	case member.Schema.Type == plan.String, member.Schema.Type == plan.Bytes && member.Schema.Name == "" && v.documents:
 		value = plan.Compile(member.Expr)
 	case untouched:
 		restored, cell, err := column.Restore(member, nil)
