@@ -20,9 +20,10 @@ func demoCommand() *cobra.Command {
 		Use:   "demo",
 		Short: "Watch changes flow from a throwaway PostgreSQL to an embedded Kafka broker and a replica",
 		Long: "Demo starts PostgreSQL with three tables and live writes, a broker that speaks Kafka's protocol, and a worker\n" +
-			"with a connector between them and another that keeps a replica. It prints each change as it arrives.\n" +
-			"Ctrl-C removes it all.",
-		Args: cobra.NoArgs,
+			"with a connector between them and another that keeps a replica. It prints the console's address, and\n" +
+			"then each change as it arrives. Ctrl-C removes it all. PostgreSQL's programs must be installed.",
+		Example: "  rowtide demo\n  rowtide demo --api-port 8090 --kafka-port 9094",
+		Args:    takes(0, 0, "no arguments"),
 		RunE: func(command *cobra.Command, _ []string) error {
 			if onlyFind {
 				folder, err := demo.FindPostgres()
@@ -42,7 +43,7 @@ func demoCommand() *cobra.Command {
 	}
 	flags := command.Flags()
 	flags.IntVar(&options.KafkaPort, "kafka-port", 9092, "the broker's port, unless it is taken")
-	flags.IntVar(&options.APIPort, "api-port", 8083, "the REST API's port, unless it is taken")
+	flags.IntVar(&options.APIPort, "api-port", 8083, "the port of the console and the REST API, unless it is taken")
 	flags.BoolVar(&onlyFind, "find-postgres", false, "only print the folder of the PostgreSQL that would be used")
 	return command
 }

@@ -5,21 +5,18 @@ package demo
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"maps"
+	"path/filepath"
 	"strconv"
 	"time"
 
-	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kgo"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/rowtide/rowtide/internal/config"
 	"github.com/rowtide/rowtide/internal/connect/server"
 )
-
-var topics = []string{"demo.public.users", "demo.public.orders", "demo.public.file_uploads"}
 
 // Options configure the demo.
 type Options struct {
@@ -49,9 +46,9 @@ func stream(ctx context.Context, database *postgres, screen display, options Opt
 	if err != nil {
 		return err
 	}
-	broker, err := kfake.NewCluster(kfake.Ports(kafkaPort), kfake.DefaultNumPartitions(1), kfake.SeedTopics(1, topics...))
+	broker, err := startBroker(kafkaPort, filepath.Join(database.folder, "kafka"))
 	if err != nil {
-		return fmt.Errorf("start the broker: %w", err)
+		return err
 	}
 	defer broker.Close()
 

@@ -60,14 +60,18 @@ func TestDemoStreamsItsSuggestionsWorkAndNothingIsLeft(t *testing.T) {
 		}
 		return nil
 	}
+	console := await(`^Rowtide .*\n\n  Console +(\S+)\n`)[0][1]
+	servers.Must(t, try("curl --fail "+console, "<html"))
 	readReplica := await(`(?m)^  (psql \S+/replica .*)`)[0][1]
 	servers.Eventually(t, func(context.Context) error { return try(readReplica, "ada@example.com") })
-	for _, suggestion := range await(`(?m)^  ((?:psql|curl|kcat) .*)`) {
+	for _, suggestion := range await(`(?m)^  ((?:psql|curl|kcat|rowtide|".*") .*)`) {
 		servers.Must(t, try(suggestion[1], ""))
 	}
 	servers.Eventually(t, func(context.Context) error { return try(readReplica, "Ada Lovelace") })
 	await(`update +demo.public.users +id=1 .*name=Ada → Ada Lovelace\n`)
 	await(`delete +demo.public.file_uploads +id=1 `)
+
+	servers.Must(t, try(await(`(?m)^  (.* cat --unwrap-cdc .*)`)[0][1], `"amount":"99.99"`))
 
 	servers.Must(t, demo.Process.Signal(os.Interrupt))
 	servers.Must(t, demo.Wait())

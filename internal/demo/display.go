@@ -6,12 +6,12 @@ import (
 	"fmt"
 	"io"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
-	"unicode"
 
 	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/rowtide/rowtide/internal/human"
 )
 
 // style is the parameter of a terminal's Select Graphic Rendition sequence.
@@ -106,17 +106,9 @@ func (r *row) UnmarshalJSON(object []byte) error {
 		if err := decoder.Decode(&value); err != nil {
 			return err
 		}
-		*r = append(*r, column{printable(fmt.Sprint(name)), printable(plain(value))})
+		*r = append(*r, column{human.Line(fmt.Sprint(name)), human.Line(plain(value))})
 	}
 	return nil
-}
-
-// printable keeps data from being taken for a terminal's control codes.
-func printable(text string) string {
-	if strings.ContainsFunc(text, unicode.IsControl) {
-		return strconv.Quote(text)
-	}
-	return text
 }
 
 // plain returns a JSON string's content, and any other value as it is written.

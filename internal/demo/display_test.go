@@ -14,7 +14,7 @@ func TestChangeIsOneReadableLine(t *testing.T) {
 		`{"op":"c","before":null,"after":{"id":1,"amount":"9.50","note":null}}`: start + "insert t id=1 amount=9.50 note=null",
 		`{"op":"u","before":{"id":1,"s":"a"},"after":{"id":1,"s":"b"}}`:         start + "update t id=1 s=a → b",
 		`{"op":"d","before":{"id":1},"after":null}`:                             start + "delete t id=1",
-		`{"op":"r","after":{"name":"\u001b[2J\n"}}`:                             start + `snapshot t name="\x1b[2J\n"`,
+		`{"op":"r","after":{"name":"\u001b[2J\n"}}`:                             start + `snapshot t name=\u001b[2J\n`,
 		``: "",
 	} {
 		var output strings.Builder
