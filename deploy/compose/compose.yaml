@@ -24,7 +24,7 @@ services:
     environment:
       ROWTIDE_BOOTSTRAP_SERVERS: kafka:19092
       ROWTIDE_PASSWORD: *password
-      ROWTIDE_URL: http://admin:${ROWTIDE_PASSWORD}@127.0.0.1:8083
+      ROWTIDE_URL: http://admin:${ROWTIDE_PASSWORD:-}@127.0.0.1:8083
     ports: ["127.0.0.1:8083:8083"]
     volumes:
       - ./connectors:/connectors:ro
