@@ -39,7 +39,9 @@ type Reading struct {
 	Lag time.Duration
 	// LastCommit is that of the last event, or zero.
 	LastCommit time.Time
-	Copy       source.Progress
+	// Heard is when the source last showed that it is alive, or zero while it is not being read. Merge leaves the earliest.
+	Heard time.Time
+	Copy  source.Progress
 	// OwedTables counts those that a backfill has yet to copy.
 	OwedTables int
 	History    []Step
@@ -58,6 +60,9 @@ func (m *Meter) Reading(detail Detail) Reading {
 	reading.Health, reading.Problem = m.judge(now)
 	if now.Sub(m.lastCommit) < lately {
 		reading.Lag = max(reading.Lag, m.lastLag)
+	}
+	if m.reading {
+		reading.Heard = now.Add(-max(m.silence(now), 0))
 	}
 	if detail.Tables {
 		reading.Tables = slices.Clone(m.tables.list)
@@ -80,6 +85,9 @@ func (r *Reading) Merge(other Reading) {
 	r.Copy, r.OwedTables = cmp.Or(r.Copy, other.Copy), r.OwedTables+other.OwedTables
 	if other.LastCommit.After(r.LastCommit) {
 		r.LastCommit = other.LastCommit
+	}
+	if r.Heard.IsZero() || !other.Heard.IsZero() && other.Heard.Before(r.Heard) {
+		r.Heard = other.Heard
 	}
 	for i, step := range other.History[:min(len(other.History), len(r.History))] {
 		r.History[i] = Step{r.History[i].Events + step.Events, max(r.History[i].Lag, step.Lag)}

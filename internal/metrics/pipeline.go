@@ -25,6 +25,7 @@ var (
 	retries     = counter("retries_total", "Times that an outage has made the pipeline start again.", "connector")
 	lag         = gauge("lag_seconds", "Time from the source's commit to the sink's, or to now while a change waits.", "connector")
 	lastEvent   = gauge("last_event_timestamp_seconds", "When the sink last committed a change.", "connector")
+	heard       = gauge("source_heard_timestamp_seconds", "When the source last sent a change or a sign of life.", "connector")
 
 	snapshotRows     = gauge("snapshot_rows", "Rows that the running snapshot has read.", "connector")
 	snapshotProgress = gauge("snapshot_progress_ratio", "Estimated share of its rows that the running snapshot has read.", "connector")
@@ -52,6 +53,9 @@ func (s subject) putPipeline(p Pipeline) {
 	s.put(lag, max(p.Lag, 0).Seconds())
 	if !p.LastCommit.IsZero() {
 		s.put(lastEvent, secondsOf(p.LastCommit))
+	}
+	if !p.Heard.IsZero() {
+		s.put(heard, secondsOf(p.Heard))
 	}
 	s.putTables(p.Tables)
 
