@@ -17,6 +17,7 @@ import (
 type securePair struct {
 	leader, follower *servers.Worker
 	viewer           visitor
+	database         *servers.Database
 	name             string
 }
 
@@ -36,16 +37,21 @@ func newSecurePair(t *testing.T) securePair {
 	database := servers.SharedPostgres(t).NewDatabase(t)
 	database.Exec(t, createOrders)
 	config := database.Connector()
-	pair.name = config["topic.prefix"]
+	pair.database, pair.name = database, config["topic.prefix"]
 	servers.Must(t, pair.follower.Register(t.Context(), pair.name, config))
+	awaitPosition(t, pair.follower, pair.name)
+	return pair
+}
+
+func awaitPosition(t *testing.T, worker *servers.Worker, name string) {
+	t.Helper()
 	servers.Eventually(t, func(ctx context.Context) error {
-		reply, err := pair.follower.Expect(ctx, http.MethodGet, "/connectors/"+pair.name+"/offsets", nil)
+		reply, err := worker.Expect(ctx, http.MethodGet, "/connectors/"+name+"/offsets", nil)
 		if err == nil && !strings.Contains(string(reply.Body), `"lsn"`) {
 			return fmt.Errorf("no position is stored: %s", reply.Body)
 		}
 		return err
 	})
-	return pair
 }
 
 func (p securePair) want(t *testing.T, worker *servers.Worker, call string, body any, code int, text string) {
@@ -74,6 +80,7 @@ func TestEitherWorkerAnswersEveryCallOverMutualTLS(t *testing.T) {
 		pair.want(t, worker, "PUT /stop", nil, 204, "")
 		pair.want(t, worker, "GET /status", nil, 200, `"state":"STOPPED"`)
 		pair.want(t, worker, "GET /offsets", nil, 200, `"lsn"`)
+		rig.AwaitSlot(t, worker, pair.name, "unread")
 		pair.want(t, worker, "PUT /resume", nil, 202, "")
 	}
 	_, err := pair.follower.Expect(t.Context(), http.MethodPut, "/admin/loggers/root?scope=cluster", servers.Properties{"level": "TRACE"})
@@ -82,7 +89,10 @@ func TestEitherWorkerAnswersEveryCallOverMutualTLS(t *testing.T) {
 	servers.Must(t, err)
 	rig.WantMentions(t, string(logger.Body), "TRACE")
 
-	pair.want(t, pair.follower, "DELETE ", nil, 204, "")
+	pair.want(t, pair.follower, "DELETE ?purge=true", nil, 204, "")
+	if servers.Value[bool](t, pair.database, "SELECT EXISTS (SELECT FROM pg_replication_slots WHERE database = current_database())") {
+		t.Error("the slot is left")
+	}
 	pair.want(t, pair.follower, "GET /status", nil, 404, "not found")
 	wantNoSecret(t, "the logs", pair.leader.Log()+pair.follower.Log(), "s3cret")
 }

@@ -68,6 +68,9 @@ func TestFailoverSlotCarriesTheStreamToThePromotedStandby(t *testing.T) {
 	servers.Must(t, p.Worker.Kill())
 	p.Exec("INSERT INTO orders VALUES (3)")
 	p.standby.AwaitReplay(t, p.primary)
+	if copies := rig.Slots(t, servers.ExitSucceeded, p.standby.Admin().URL()); copies[0].Status != "ok" || copies[0].Retained == 0 || copies[0].Loss != "" {
+		t.Errorf("the standby's copy of the slot is listed as %+v", copies)
+	}
 	servers.Must(t, p.Worker.Start(t.Context()))
 
 	p.promote()

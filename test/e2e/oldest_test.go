@@ -25,4 +25,5 @@ func TestOldestPostgresSnapshotsStreamsAndResumes(t *testing.T) {
 	servers.Must(t, r.Worker.Start(t.Context()))
 	const values = `"note":"é","total":"EJo=","at":"2026-03-04T05:06:07.000000Z","tags":[1,2],"doc":"{\"a\": 1}","ratio":0.30000000000000004}`
 	r.WantEvents("orders", `r {"id":1,`+values, `c {"id":2,`+values, `u {"id":2,`+values, `d {"id":1}`, `tombstone {"id":1}`)
+	wantSlotSeenAndDropped(t, r.Database)
 }

@@ -30,6 +30,10 @@ func TestRollOfTheOplogSparesARunningConnectorAndStopsAMirrorUntilItMayCopyAgain
 	quiet.exec(createItems)
 	connector := quiet.connector(nil)
 	connector.Start()
+	applyGrant(t, c, rig.Slots(t, rig.ExitUnmeasured, c.CaptureURL())[0].Advice)
+	if slot := rig.AwaitSlot(t, connector.Worker, "oplog.rs", "ok"); slot.Limit == 0 || slot.WindowMs == 0 || slot.UntilMs > slot.WindowMs {
+		t.Errorf("the oplog is listed as %+v", slot)
+	}
 	c.Server.RollOplog(t)
 	connector.Sync()
 	servers.Must(t, connector.Worker.Kill())
@@ -45,12 +49,20 @@ func TestRollOfTheOplogSparesARunningConnectorAndStopsAMirrorUntilItMayCopyAgain
 	text, err := json.Marshal(c.config)
 	servers.Must(t, errors.Join(err, os.WriteFile(file, text, 0o600)))
 	rig.WantMentions(t, servers.NewCommand(t, "check", "--name", c.Name, file, c.target.URL).WantExit(t, servers.ExitFailed), "oplog", "resync")
+	rig.WantMentions(t, rig.Slots(t, rig.ExitEndangered, "--name", c.Name, file, c.target.URL)[0].Advice, "the oplog starts at", "--resync")
 	c.target.Want(t, "SELECT sum(n) FROM items", "3")
 
 	c.config["snapshot.mode"] = "when_needed"
 	c.wantRows("items", "2 20", "3 3")
 	c.wantRows("emptied")
 	c.wantGone("dropped")
+}
+
+// applyGrant lets the capture user read the oplog, as some advice must say.
+func applyGrant(t *testing.T, c *capture, advice string) {
+	t.Helper()
+	rig.WantMentions(t, advice, `db.getSiblingDB("admin").grantRolesToUser("capture", [{role: "read", db: "local"}])`)
+	c.Server.Admin().Exec(t, `{"grantRolesToUser": "capture", "roles": [{"role": "read", "db": "local"}]}`)
 }
 
 func TestKillInsideATransactionLosesAndRepeatsNothing(t *testing.T) {
