@@ -11,6 +11,7 @@ import (
 	"github.com/rowtide/rowtide/internal/format"
 	"github.com/rowtide/rowtide/internal/format/avro"
 	"github.com/rowtide/rowtide/internal/format/binary"
+	"github.com/rowtide/rowtide/internal/format/cloudevents"
 	"github.com/rowtide/rowtide/internal/format/json"
 )
 
@@ -51,7 +52,7 @@ func newDecoder(ctx context.Context, written format.Reader) *decoder {
 	d := &decoder{json: json.Format{Schemas: true}.NewDecoder(ctx), shapes: map[*format.Layout]*shape{}}
 	switch converter := written.(type) {
 	case nil, binary.Bytes:
-	case json.Format:
+	case json.Format, cloudevents.Format:
 		d.structured = true
 	case avro.Converter:
 		converter.ReplaceNull = false

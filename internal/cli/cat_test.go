@@ -33,7 +33,7 @@ func serveOrders(t *testing.T) string {
 	servers.Must(t, producer.ProduceSync(t.Context(), kgo.StringRecord(firstOrder), kgo.KeyStringRecord(`{"id":2}`, secondOrder)).FirstErr())
 
 	defaults, _ := connector.NewDefaults(config.Values{"bootstrap.servers": address})
-	api := rest.New(rest.Settings{Browser: defaults.Browser(), Loggers: logging.New(io.Discard, logging.Info)})
+	api := rest.New(rest.Settings{Defaults: defaults, Loggers: logging.New(io.Discard, logging.Info)})
 	api.Ready(connecttest.NewWorld().Start(t), "cluster")
 	worker := httptest.NewServer(api)
 	t.Cleanup(worker.Close)

@@ -41,9 +41,7 @@ type Settings struct {
 	// WithoutAdmin removes the calls under /admin.
 	WithoutAdmin bool
 	Loggers      *logging.Loggers
-	// Browser reads the topics of the worker's Kafka.
-	Browser connector.Browser
-	// Defaults is what drafts inherit from the worker.
+	// Defaults is what drafts, and the browsing of topics, inherit from the worker.
 	Defaults *connector.Defaults
 	// Conversions tells a migration of the worker's converters, and of those that wrote some topics.
 	Conversions func(ctx context.Context, topics []string) (connector.Conversions, error)

@@ -35,7 +35,7 @@ func (b *backend) browseTopics(request *http.Request) (reply, error) {
 }
 
 func (b *backend) topics(request *http.Request, names ...string) ([]browse.Topic, error) {
-	topics, err := b.Browser.List(request.Context(), names...)
+	topics, err := b.Defaults.Browser().List(request.Context(), names...)
 	users := b.usersOfTopics()
 	for i, topic := range topics {
 		topics[i].Connectors = list(users[topic.Name])
@@ -61,7 +61,7 @@ func (b *backend) describeTopic(request *http.Request) (reply, error) {
 	defer release()
 	schema, err := reader.Schema(request.Context())
 	if err != nil {
-		return reply{}, browsingFailure(b.Browser.Redact(err))
+		return reply{}, browsingFailure(b.Defaults.Browser().Redact(err))
 	}
 	topics, err := b.topics(request, request.PathValue("topic"))
 	if err != nil {
@@ -89,7 +89,7 @@ func (b *backend) streamRecords(request *http.Request) (reply, error) {
 		writer.Header().Set("X-Accel-Buffering", "no") // Or nginx holds lines back.
 		output := patientWriter{writer}
 		if _, err := output.Write(nil); err == nil && request.Method != http.MethodHead {
-			reader.Stream(request.Context(), query, output, b.Browser.Redact)
+			reader.Stream(request.Context(), query, output, b.Defaults.Browser().Redact)
 		}
 	}}, nil
 }
@@ -110,7 +110,7 @@ func (b *backend) openTopic(request *http.Request) (reader *browse.Reader, relea
 			users = append(users, info.Config)
 		}
 	}
-	if reader, err = b.Browser.Open(request.Context(), topic, users...); err != nil {
+	if reader, err = b.Defaults.Browser().Open(request.Context(), topic, users...); err != nil {
 		b.readers.Release(1)
 		return nil, nil, browsingFailure(err)
 	}

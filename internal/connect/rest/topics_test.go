@@ -34,7 +34,7 @@ func browsing(t *testing.T, settings rest.Settings) (*httptest.Server, *kgo.Clie
 	servers.Must(t, err)
 	t.Cleanup(producer.Close)
 	defaults, _ := connector.NewDefaults(config.Values{"bootstrap.servers": kafka.ListenAddrs()[0]})
-	settings.Browser, settings.Loggers = defaults.Browser(), logging.New(io.Discard, logging.Info)
+	settings.Defaults, settings.Loggers = defaults, logging.New(io.Discard, logging.Info)
 	api := rest.New(settings)
 	api.Ready(connecttest.NewWorld().Start(t), "cluster")
 	web := httptest.NewUnstartedServer(api)

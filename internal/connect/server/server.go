@@ -64,7 +64,6 @@ func Listen(ctx context.Context, options Options) (*Server, error) {
 	s.api = rest.New(rest.Settings{
 		Version: options.Version, Commit: options.Commit, Defaults: s.defaults,
 		Logins: s.logins, PeerTLS: s.peerTLS, Conversions: s.defaults.Conversions, Endings: s.defaults.Endings,
-		Browser: s.defaults.Browser(),
 		Exposed: s.exposed, EchoSecrets: s.echoSecrets, WithoutAdmin: s.withoutAdmin, Loggers: options.Loggers,
 	})
 	return s, nil

@@ -18,7 +18,7 @@ export function hrefOf(path) {
  * @returns {[name: string, href: string][]}
  */
 export function trailOf(path) {
-  return path.map((name, i) => [i === 0 ? `/${name}` : name, hrefOf(path.slice(0, i + 1))]);
+  return path.map((name, i) => [name, hrefOf(path.slice(0, i + 1))]);
 }
 
 /** @param {BrowseTopic} topic */

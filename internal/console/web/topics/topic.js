@@ -5,7 +5,7 @@ import { badge, card, code, empty, link, loading, notice, table } from "../compo
 import { h, patch, replace } from "../dom.js";
 import { plural } from "../format.js";
 import { heading } from "../page.js";
-import { connectorLinks, folder, hrefOf, recordCount, size, trailOf } from "./parts.js";
+import { connectorLinks, folder, hrefOf, size, trailOf } from "./parts.js";
 import { tail } from "./tail.js";
 
 /** @import { Page } from "../page.js" */
@@ -34,7 +34,7 @@ export function showTopic({ root, signal, worker }, name) {
     every: 10_000,
     /** @param {TopicDetail} topic */
     show(topic) {
-      patch(summary, `${plural(topic.partitions, "partition")} · at most ${recordCount(topic)} records · ${size(topic)}`,
+      patch(summary, `${plural(topic.partitions, "partition")} · ${size(topic)}`,
         topic.connectors.length > 0 && [" · used by ", connectorLinks(topic)]);
       patch(schema, schemaCard(topic.schema));
       if (schema.isConnected) return;
