@@ -9,7 +9,7 @@ import (
 )
 
 func TestHealthFailsUntilTheWorkerIsReady(t *testing.T) {
-	for code, want := range map[int]int{http.StatusOK: 0, http.StatusServiceUnavailable: 1, http.StatusInternalServerError: 1} {
+	for code, want := range map[int]int{http.StatusOK: 0, http.StatusServiceUnavailable: exitWorkerDown, http.StatusInternalServerError: exitWorkerDown} {
 		worker := httptest.NewServer(http.HandlerFunc(func(reply http.ResponseWriter, _ *http.Request) {
 			reply.WriteHeader(code)
 			_, _ = io.WriteString(reply, `{"message": "Waiting for Kafka."}`)

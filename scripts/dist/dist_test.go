@@ -47,9 +47,10 @@ func TestNoticesHoldEveryLicenceAndNoCode(t *testing.T) {
 		"LICENSE.txt":          {Data: []byte("own terms")},
 		"NOTICE":               {Data: []byte("credits")},
 		"borrowed/LICENSE-MIT": {Data: []byte("borrowed terms")},
+		"testdata/COPYING":     {Data: []byte("unused")},
 		"license.go":           {Data: []byte("package m")},
 	})
-	for text, want := range map[string]bool{"own terms": true, "credits": true, "borrowed terms": true, "package m": false} {
+	for text, want := range map[string]bool{"own terms": true, "credits": true, "borrowed terms": true, "package m": false, "unused": false} {
 		if err != nil || strings.Contains(string(notices), text) != want {
 			t.Errorf("holding %q should be %t: %v\n%s", text, want, err, notices)
 		}

@@ -10,7 +10,7 @@ import (
 	"strings"
 )
 
-var noticeName = regexp.MustCompile(`(?i)^(licen[cs]e|copying|notice|patents)([-_][\w-]+)?(\.(md|txt))?$|(?i)-licen[cs]e$`)
+var noticeName = regexp.MustCompile(`(?i)^(licen[cs]e|copying|(third-party-)?notices?|patents)([-_][\w-]+)?(\.(md|txt))?$|(?i)-licen[cs]e$`)
 
 // gatherNotices returns the licences of Go and of each module in a binary.
 func gatherNotices(info *buildinfo.BuildInfo) ([]byte, error) {
@@ -38,6 +38,9 @@ func gatherNotices(info *buildinfo.BuildInfo) ([]byte, error) {
 func appendNotices(notices []byte, module string, tree fs.FS) ([]byte, error) {
 	before := len(notices)
 	err := fs.WalkDir(tree, ".", func(name string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.IsDir() && entry.Name() == "testdata" {
+			return fs.SkipDir
+		}
 		if err != nil || entry.IsDir() || !noticeName.MatchString(entry.Name()) {
 			return err
 		}
