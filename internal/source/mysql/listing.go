@@ -2,6 +2,7 @@ package mysql
 
 import (
 	"context"
+	"slices"
 
 	"github.com/rowtide/rowtide/internal/change"
 	"github.com/rowtide/rowtide/internal/fault"
@@ -12,26 +13,44 @@ import (
 // CheckServer implements source.Lister.
 func (s *Source) CheckServer(ctx context.Context) (fault.Problems, error) { return s.check(ctx, false) }
 
+// Each table takes round trips of its own, so a long list is shared among some connections.
+const (
+	mostListers = 4
+	leastListed = 100
+)
+
 // List implements source.Lister.
-func (s *Source) List(ctx context.Context) (listings []source.Listing, err error) {
-	err = s.withSession(ctx, func(s *session) (err error) {
-		listings, err = s.list(ctx)
+func (s *Source) List(ctx context.Context) ([]source.Listing, error) {
+	var found survey
+	if err := s.withSession(ctx, func(s *session) (err error) {
+		found, err = s.survey(ctx, s.conn)
 		return err
-	})
-	return listings, err
+	}); err != nil {
+		return nil, err
+	}
+	tables := found.captured()
+	shares := slices.Collect(slices.Chunk(tables, max(len(tables)/mostListers+1, leastListed)))
+	listed := make([][]source.Listing, len(shares))
+	listers, ctx := fault.NewGroup(ctx)
+	for i, share := range shares {
+		listers.Go(func() error {
+			return s.withSession(ctx, func(s *session) (err error) {
+				listed[i], err = s.list(ctx, share)
+				return err
+			})
+		})
+	}
+	err := listers.Wait()
+	return slices.Concat(listed...), err
 }
 
-func (s *session) list(ctx context.Context) (listings []source.Listing, err error) {
+func (s *session) list(ctx context.Context, tables []surveyedTable) (listings []source.Listing, err error) {
 	account, err := currentAccount(ctx, s.conn)
 	if err != nil {
 		return nil, err
 	}
-	found, err := s.survey(ctx, s.conn)
-	if err != nil {
-		return nil, err
-	}
 	looking := &scan{session: s, shown: map[catalog.Name]*shownTable{}}
-	for _, table := range found.captured() {
+	for _, table := range tables {
 		listing := source.Listing{Table: &change.Table{Database: table.name.Database, Name: table.name.Table}, Rows: table.rows}
 		r := &review{session: s, account: account}
 		switch shown, err := looking.show(ctx, table.name); {
