@@ -14,6 +14,7 @@ import (
 	"testing"
 
 	"github.com/rowtide/rowtide/internal/browse"
+	"github.com/rowtide/rowtide/internal/config"
 	"github.com/rowtide/rowtide/internal/connect/rest"
 	"github.com/rowtide/rowtide/internal/draft"
 )
@@ -29,6 +30,7 @@ var bodies = []reflect.Type{
 	reflect.TypeFor[rest.TopicDetail](),
 	reflect.TypeFor[browse.Notice](),
 	reflect.TypeFor[rest.Verifications](),
+	reflect.TypeFor[config.Validation](),
 	reflect.TypeFor[draft.Forms](),
 	reflect.TypeFor[draft.Draft](),
 	reflect.TypeFor[draft.Findings](),
@@ -87,6 +89,9 @@ func (d declarations) spell(of reflect.Type) string {
 }
 
 func (d declarations) declare(of reflect.Type) string {
+	if of.Name() == "" {
+		return "{ " + strings.Join(d.members(of), " ") + " }"
+	}
 	name := of.Name()
 	if from := path.Base(of.PkgPath()); from != "rest" {
 		name = strings.ToUpper(from[:1]) + from[1:] + name
@@ -95,6 +100,11 @@ func (d declarations) declare(of reflect.Type) string {
 		return name
 	}
 	d[name] = "" // A type may hold itself.
+	d[name] = "  " + strings.Join(d.members(of), "\n  ") + "\n"
+	return name
+}
+
+func (d declarations) members(of reflect.Type) (members []string) {
 	for _, field := range reflect.VisibleFields(of) {
 		member, options, _ := strings.Cut(field.Tag.Get("json"), ",")
 		if member == "" || member == "-" {
@@ -104,7 +114,7 @@ func (d declarations) declare(of reflect.Type) string {
 		if strings.Contains(options, "omit") {
 			member, spelled = member+"?", strings.TrimSuffix(spelled, " | null")
 		}
-		d[name] += fmt.Sprintf("  %s: %s;\n", member, spelled)
+		members = append(members, member+": "+spelled+";")
 	}
-	return name
+	return members
 }

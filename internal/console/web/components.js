@@ -161,9 +161,9 @@ async function copy(text) {
   toast("Copied");
 }
 
-// A remedy is written "run: COMMAND". The command takes the rest of the line, unless words follow a semicolon that is
+// A remedy is written "run: COMMAND". The command takes the rest of the line, unless prose follows a semicolon that is
 // not within quotes.
-const remedy = /(?<=\brun(?: there)?:) ((?:"[^"]*"|'[^']*'|`[^`]*`|[^;\n]|;(?= [A-Z]{2}))+;?)/;
+const remedy = /(?<=\brun(?: there)?:) ((?:"[^"]*"|'[^']*'|`[^`]*`|[^;\n]|;(?= [A-Z]{2}| db\.))+;?)/;
 
 /**
  * An error's text, in which each command to run is set apart so that it can be copied.
@@ -197,12 +197,13 @@ export function toast(message, tone = "good") {
     icon(isBad ? "alert" : "check"),
     h("span", { class: "prose" }, message),
     isBad && button("", () => shown.remove(), { kind: "quiet", icon: "close", name: "Dismiss" }));
+  document.querySelector(".toast.good")?.remove();
   document.getElementById("toasts")?.append(shown);
   if (!isBad) setTimeout(() => shown.remove(), 4000);
 }
 
 /**
- * Opens a modal form. It closes once `submit` has succeeded, and until then shows what that throws.
+ * Opens a modal form. It shows what `submit` throws, and closes once that has returned anything but false.
  * @param {{ title: string, confirm: string, isDangerous?: boolean, submit: () => Promise<unknown> }} options
  * @param {...Child} children
  */
@@ -219,13 +220,12 @@ export function dialog({ title, confirm, isDangerous, submit }, ...children) {
     confirming.ariaBusy = "true";
     failure.replaceChildren();
     try {
-      await submit();
-      modal.close();
+      if ((await submit()) !== false) modal.close();
     } catch (error) {
       if (!modal.open) toast(messageOf(error), "bad");
       failure.append(notice("bad", "That did not work", explanation(messageOf(error))));
-      confirming.scrollIntoView({ block: "nearest" });
     }
+    confirming.scrollIntoView({ block: "nearest" });
     confirming.ariaBusy = null;
   }
 

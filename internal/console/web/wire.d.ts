@@ -29,6 +29,20 @@ export interface BrowseTopic {
   connectors: Array<string>;
 }
 
+export interface ConfigDefinition {
+  name: string;
+  type: string;
+  required: boolean;
+  default_value: string | null;
+  importance: string;
+  documentation: string;
+  group: string;
+  order_in_group: number;
+  width: string;
+  display_name: string;
+  dependents: Array<string>;
+}
+
 export interface ConfigField {
   name: string;
   label: string;
@@ -39,6 +53,19 @@ export interface ConfigField {
   required: boolean;
   secret: boolean;
   essential: boolean;
+}
+
+export interface ConfigValidation {
+  name: string;
+  error_count: number;
+  groups: Array<string>;
+  configs: Array<ConfigVerdict>;
+  warnings?: Array<string>;
+}
+
+export interface ConfigVerdict {
+  definition: ConfigDefinition;
+  value: { name: string; value: string | null; recommended_values: Array<string>; errors: Array<string>; visible: boolean; };
 }
 
 export interface CopyStatus {

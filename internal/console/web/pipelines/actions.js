@@ -1,11 +1,11 @@
 // What an admin can do to a pipeline.
 
 import { call, path } from "../api.js";
-import { button, dialog, field, toast } from "../components.js";
-import { h } from "../dom.js";
+import { button, dialog, explanation, field, notice, toast } from "../components.js";
+import { h, replace } from "../dom.js";
 import { isResting } from "./health.js";
 
-/** @import { PipelineDetail, SnapshotRequest } from "../wire.js" */
+/** @import { ConfigValidation, PipelineDetail, SnapshotRequest } from "../wire.js" */
 
 /** @typedef {ReturnType<typeof actionsOf>} Actions */
 /** @typedef {(method: string, target: string, outcome: string, body?: unknown) => Promise<void>} Change */
@@ -102,13 +102,31 @@ function confirmResync({ name, sink }, change) {
  * @param {Record<string, string>} config
  * @param {Change} change
  */
-function editConfig({ name }, config, change) {
+function editConfig(pipeline, config, change) {
   const text = JSON.stringify(config, null, 2);
   const editor = h("textarea", { class: "mono", rows: Math.min(Object.keys(config).length + 3, 18), spellcheck: "false" }, text);
-  // The worker parses the text, since JavaScript would round a long number.
-  const submit = () => change("PUT", "/config", "The config is saved", new Blob([editor.value]));
-  dialog({ title: `Edit ${name}`, confirm: "Save", submit },
-    field("Config", editor, { help: "It is checked against both ends, then the pipeline restarts with it. Leave ******** to keep a secret." }));
+  const doubts = h("div", { role: "alert" });
+  let warnedOf = text;
+
+  // Storing a config gives its errors but not its warnings, and a misspelt property is only a warning.
+  async function submit() {
+    const body = new Blob([editor.value]); // The worker parses it, since JavaScript would round a long number.
+    replace(doubts);
+    if (editor.value !== warnedOf) {
+      /** @type {ConfigValidation} */
+      const { error_count, warnings } = await call("PUT", path`connector-plugins/${pipeline.class}/config/validate`, { body });
+      if (error_count === 0 && warnings) {
+        warnedOf = editor.value;
+        replace(doubts, notice("warn", "Save again to go ahead in spite of this", warnings.map(explanation)));
+        return false;
+      }
+    }
+    return change("PUT", "/config", "The config is saved", body);
+  }
+
+  dialog({ title: `Edit ${pipeline.name}`, confirm: "Save", submit },
+    field("Config", editor, { help: "It is checked against both ends, then the pipeline restarts with it. Leave ******** to keep a secret." }),
+    doubts);
 }
 
 /** @param {PipelineDetail} pipeline */

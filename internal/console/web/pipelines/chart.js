@@ -3,6 +3,8 @@
 import { h, patch, svg } from "../dom.js";
 import { clock, compact, duration } from "../format.js";
 
+/** @import { Child, Listeners } from "../dom.js" */
+
 /** @typedef {(number | null)[]} Series Oldest first, with null where there is no value. */
 
 /**
@@ -55,7 +57,7 @@ export function chart(measure) {
     draw();
   }
 
-  /** @type {import("../dom.js").Listeners} */
+  /** @type {Listeners} */
   const on = {
     pointermove(event) {
       const box = /** @type {Element} */ (event.currentTarget).getBoundingClientRect();
@@ -75,15 +77,16 @@ export function chart(measure) {
     const { series, current, now, step } = data;
     const [top, last] = [topOf(measure, series), series.length - 1];
     const index = Math.min(chosen ?? last, last);
-    const value = figure(measure, chosen === undefined ? current : series[index]);
+    const value = chosen === undefined ? current : series[index];
+    const [reading, unit] = [figure(measure, value), value === null ? "nothing to measure" : measure.unit];
     const time = chosen === undefined ? "" : clock(Date.parse(now) - (last - index) * step);
     const slider = {
       role: "slider", tabindex: 0, "aria-label": `${measure.title} over time`,
-      "aria-valuemin": 0, "aria-valuemax": last, "aria-valuenow": index, "aria-valuetext": `${value} ${measure.unit} ${time}`,
+      "aria-valuemin": 0, "aria-valuemax": last, "aria-valuenow": index, "aria-valuetext": `${reading} ${unit} ${time}`,
     };
     patch(element,
       h("header", {},
-        h("div", {}, h("h2", {}, measure.title), h("p", { class: "figure" }, value, " ", h("small", {}, measure.unit))),
+        h("div", {}, h("h2", {}, measure.title), h("p", { class: "figure" }, reading, " ", h("small", {}, unit))),
         h("span", { class: "muted small" }, time)),
       h("div", { class: "axes" },
         h("div", { class: "values", "aria-hidden": true }, [measure.spell(top), measure.spell(top / 2), "0"].map((label) => h("span", {}, label))),
@@ -110,7 +113,7 @@ export function chart(measure) {
  * @param {string} className
  * @param {Series} series
  * @param {number} top
- * @param {...import("../dom.js").Child} marks
+ * @param {...Child} marks
  */
 function plot(className, series, top, ...marks) {
   let [line, area] = ["", ""];

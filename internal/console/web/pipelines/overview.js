@@ -1,7 +1,7 @@
 // Every pipeline at a glance, with those in trouble first.
 
 import { poll } from "../api.js";
-import { card, empty, link, loading, notice, search, table } from "../components.js";
+import { card, empty, facts, link, loading, notice, search, table } from "../components.js";
 import { h, patch, replace } from "../dom.js";
 import { ago, count, plural } from "../format.js";
 import { icon } from "../icons.js";
@@ -71,6 +71,7 @@ function tally(pipelines) {
     h("div", { class: "spectrum", "aria-hidden": true }, present.map(({ health, tone }) => byHealth.get(health)?.map(() => h("span", { class: `${tone} ${health}` })))),
     h("ul", { class: "legend" }, present.map(({ health, label, tone }) =>
       h("li", { class: `${tone} ${health}` }, h("strong", {}, count(byHealth.get(health)?.length ?? 0)), " ", label.toLowerCase()))),
+    facts({ "Events delivered": count(sum(pipelines.map((each) => each.events))) }),
   ];
 }
 
