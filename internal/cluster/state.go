@@ -19,7 +19,7 @@ const (
 
 // ParseTarget reads an initial_state, in any letter case. None means Running.
 func ParseTarget(text string) (Target, error) {
-	target := cmp.Or(Target(strings.ToUpper(text)), Running)
+	target := cmp.Or(Target(strings.ToUpper(strings.TrimSpace(text))), Running)
 	if !target.valid() {
 		return "", fmt.Errorf("initial_state cannot be %q; it must be %s, %s or %s", text, Running, Paused, Stopped)
 	}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 	"unicode"
@@ -134,6 +135,10 @@ func (a *application) store(property *Property, member member, filedUnder string
 		return
 	}
 
+	if isList := property.Value.kind == TypeList || strings.HasSuffix(name, ".list"); isList && quotedItems.MatchString(text) {
+		a.Reject(filedUnder, "%s is in quotes, which would count as part of the names in it, so that none matched; remove them", name)
+		return
+	}
 	for _, exception := range property.Value.unheeded {
 		if containsFold(exception.values, text) {
 			a.Warn("%s=%s has no effect: %s", name, written, exception.reason)
@@ -148,6 +153,9 @@ func (a *application) store(property *Property, member member, filedUnder string
 		a.Reject(filedUnder, "%s: %v", name, err)
 	}
 }
+
+// quotedItems finds a shell's habit in a list. An exclude list written so would exclude nothing.
+var quotedItems = regexp.MustCompile(`^(?:(?:"[^"]*"|'[^']*')(?:\s*,\s*|$))+$`)
 
 // complaint explains an invalid value. The parser's detail may quote any piece of the text, so it is left out where
 // that is secret.

@@ -100,6 +100,15 @@ func TestEveryProblemIsReportedAtOnce(t *testing.T) {
 	})
 }
 
+func TestListInQuotesIsRefused(t *testing.T) {
+	for list, refused := range map[string]bool{`"a.b,a.c"`: true, `'a.b'`: true, `"a.b", "a.c"`: true, `"a"."b"`: false, `a.o'clock`: false} {
+		_, report := apply(Values{"host": "db", "exclude.list": list}, Providers{})
+		if (len(report.Problems) > 0) != refused {
+			t.Errorf("%s gave %v", list, report.Problems)
+		}
+	}
+}
+
 func TestWhatIsPassedOverDrawsAWarning(t *testing.T) {
 	got, report := apply(Values{
 		"host": "new", "server": "old", "mode": "loose", "exclude_list": "a", "hash.wth.salt.pepper": "a", "zzzzzzzz": "1",

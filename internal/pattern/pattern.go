@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/dlclark/regexp2/v2"
+	"golang.org/x/text/unicode/norm"
 )
 
 // matchTimeout bounds an expression that backtracks without end.
@@ -33,7 +34,14 @@ type expression struct {
 // ParseList reads expressions that are separated by commas, as Debezium does: "\," is a comma within an expression,
 // and the letters A to Z match in either case.
 func ParseList(text string) (List, error) {
-	return compile(splitAtCommas(text), flags{ignoreCase: true})
+	sources := splitAtCommas(text)
+	// Some programs save an accent apart from its letter. An exclude list must still match the name that it looks like.
+	for _, source := range sources {
+		if composed := norm.NFC.String(source); composed != source {
+			sources = append(sources, composed)
+		}
+	}
+	return compile(sources, flags{ignoreCase: true})
 }
 
 // CaseSensitive makes a list of expressions that tell letter cases apart, as Kafka Connect's own do.

@@ -16,6 +16,7 @@ var meanings = []struct {
 	{`t\d{1\,2}`, []string{"t1", "t12"}, []string{"t123", "t٣"}},
 	{`\w+`, []string{"a_1"}, []string{"é"}},
 	{`ék`, []string{"éK"}, []string{"Ék", "é\u212a"}},
+	{"cafe\u0301", []string{"cafe\u0301", "caf\u00e9"}, []string{"cafe"}},
 	{`\p{Alpha}\P{Digit}\p{L}\p{IsGreek}`, []string{"a-éλ"}, []string{"é-éλ", "a1éλ", "a-éa"}},
 	{`[a-z&&[^b]]`, []string{"a", "C"}, []string{"b", "B", "&"}},
 	{`[a-c[x-z]]`, []string{"b", "y"}, []string{"[", "b]"}},
