@@ -273,6 +273,7 @@ func (s *session) copyOnly(ctx context.Context) error {
 	if err := review.problems(true).Err(); err != nil {
 		return err
 	}
+	s.SetFindings(review.notices(nil))
 	exporter, err := s.dial(ctx)
 	if err != nil {
 		return err
