@@ -35,6 +35,7 @@ func completing(most int, list func(*client.Client, context.Context) ([]string, 
 func explainCompletion(root *cobra.Command) {
 	root.InitDefaultCompletionCmd()
 	completion, _, _ := root.Find([]string{"completion"}) // It has just been added.
+	completion.Args = nil                                 // A mistyped shell then gets a suggestion.
 	completion.Short = "Print a script that completes commands, connectors' names and topics"
 	examples := map[string]string{
 		"bash":       "  rowtide completion bash > ~/.local/share/bash-completion/completions/rowtide",

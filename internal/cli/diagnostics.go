@@ -13,6 +13,7 @@ import (
 
 	"github.com/rowtide/rowtide/internal/connect"
 	"github.com/rowtide/rowtide/internal/connect/logging"
+	"github.com/rowtide/rowtide/internal/human"
 )
 
 // diagnostics holds the flags of a command that runs pipelines. A level that is set beforehand is the default.
@@ -36,7 +37,7 @@ func (d *diagnostics) start(ctx context.Context, logs io.Writer) (*logging.Logge
 	case "text":
 		loggers = logging.New(logs, level)
 	case "json":
-		loggers = logging.NewJSON(logs, level)
+		loggers = logging.NewJSON(human.Writer(logs), level) // JSON leaves some control codes as they are.
 	default:
 		return nil, usageError{fmt.Errorf("--log-format cannot be %q; it must be text or json", d.format)}
 	}

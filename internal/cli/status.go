@@ -151,15 +151,15 @@ func (r statusReport) verdict() error {
 	var unwell []string
 	for _, pipeline := range r.Pipelines {
 		if pipeline.Health.Unwell() {
-			unwell = append(unwell, fmt.Sprintf("%s is %s", pipeline.Name, pipeline.Health))
+			unwell = append(unwell, pipeline.Name)
 		}
 	}
 	switch len(unwell) {
 	case 0:
 		return nil
 	case 1:
-		return exitError{exitUnhealthy, errors.New("connector " + unwell[0])}
+		return exitError{exitUnhealthy, fmt.Errorf("connector %s has a problem", unwell[0])}
 	default:
-		return exitError{exitUnhealthy, fmt.Errorf("%d connectors are held up", len(unwell))}
+		return exitError{exitUnhealthy, fmt.Errorf("%d connectors have problems", len(unwell))}
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/rowtide/rowtide/internal/fault"
 	"github.com/rowtide/rowtide/internal/human"
 	"github.com/rowtide/rowtide/internal/meter"
 )
@@ -69,7 +70,7 @@ func (p pipelineStatus) notes(now time.Time) string {
 	if p.Problem != nil {
 		heading := string(p.Health)
 		if p.Problem.Since != nil {
-			heading += " since " + ago(p.Problem.Since, now)
+			heading += " for " + human.Duration(now.Sub(*p.Problem.Since))
 		}
 		note(heading, p.Problem.Message+p.nextStep())
 	}
@@ -82,16 +83,12 @@ func (p pipelineStatus) notes(now time.Time) string {
 	return text.String()
 }
 
-// nextStep is the command that follows the remedy of a failure, which no pipeline recovers from by itself.
+// nextStep follows the remedy of a failure. That of lost history names a command of its own.
 func (p pipelineStatus) nextStep() string {
-	switch {
-	case p.Health != meter.Failed:
+	if p.Health != meter.Failed || p.Problem.Class == fault.HistoryLost.String() {
 		return ""
-	case p.Problem.Class == "history_lost" && p.Source.Kind != "kafka":
-		return "\nTo copy every table again: rowtide resync " + shellWord(p.Name)
-	default:
-		return "\nOnce that is mended: rowtide connectors restart " + shellWord(p.Name)
 	}
+	return "\nOnce that is mended: rowtide connectors restart " + shellWord(p.Name)
 }
 
 func (p pipelineStatus) health() string {

@@ -85,7 +85,15 @@ func New(root string, access Access) (*Client, error) {
 func (c *Client) String() string { return c.root }
 
 // ConnectorPath returns the path of a connector, followed by the rest.
-func ConnectorPath(name, rest string) string { return "/connectors/" + url.PathEscape(name) + rest }
+func ConnectorPath(name, rest string) string { return "/connectors/" + segment(name) + rest }
+
+// segment escapes a name for a path, in which dots alone would lead to another call.
+func segment(name string) string {
+	if name == "." || name == ".." {
+		return strings.Repeat("%2E", len(name))
+	}
+	return url.PathEscape(name)
+}
 
 // Call sends a JSON body unless that is nil, and decodes the reply. One that may have no body, such as a 204, gives the
 // zero Reply.

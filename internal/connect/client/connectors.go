@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"net/http"
-	"net/url"
 
 	"github.com/rowtide/rowtide/internal/config"
 	"github.com/rowtide/rowtide/internal/connect/rest"
@@ -81,7 +80,7 @@ func (c *Client) Pipelines(ctx context.Context) (rest.Overview, error) {
 
 // Pipeline says how one connector is doing, table by table.
 func (c *Client) Pipeline(ctx context.Context, name string) (rest.PipelineDetail, error) {
-	return Call[rest.PipelineDetail](ctx, c, http.MethodGet, "/pipelines/"+url.PathEscape(name), nil)
+	return Call[rest.PipelineDetail](ctx, c, http.MethodGet, "/pipelines/"+segment(name), nil)
 }
 
 // change makes a call whose reply is of no use.

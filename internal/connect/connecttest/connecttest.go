@@ -49,6 +49,8 @@ type World struct {
 	// OnReader, if set, gives connectors a log, and OnRemove decides the outcome of a removal from the source.
 	OnReader func(config.Values) retention.Reader
 	OnRemove func() error
+	// StopsAtOnce spares StopTime to a test that runs in real time.
+	StopsAtOnce bool
 
 	mutex     sync.Mutex
 	folder    string
@@ -232,7 +234,9 @@ func (r *Run) Run(ctx context.Context) error {
 	case err := <-r.Outcome:
 		return err
 	case <-ctx.Done():
-		time.Sleep(StopTime)
+		if !r.world.StopsAtOnce {
+			time.Sleep(StopTime)
+		}
 		return nil
 	}
 }
