@@ -71,6 +71,9 @@ func (m *Meter) judge(now time.Time) (Health, *Problem) {
 		return Failed, m.problem
 	case m.problem != nil:
 		return Retrying, m.problem
+	case m.uncommitted && !m.refused.IsZero() && now.Sub(m.refused) >= sinkPatience:
+		return Stalled, &Problem{fault.Transient, "the sink can be reached, but has committed no change since it failed with: " +
+			m.lastOutage, m.refused}
 	case m.call != noCall && now.Sub(m.called) >= sinkPatience:
 		return Stalled, &Problem{fault.Transient, fmt.Sprintf("the sink was asked to %s and has not answered; look there for a lock, "+
 			"a full disk or a dead connection. Nothing is lost while the source keeps its log", m.call), m.called}

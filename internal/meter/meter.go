@@ -5,7 +5,8 @@
 //
 // That nothing is committed proves nothing, since the database may be quiet. So each end has to give other evidence:
 //
-//   - A sink only ever works inside a call. It is stalled if one call lasts too long, and is otherwise not to blame.
+//   - A sink only ever works inside a call. It is stalled if one call lasts too long, or if it keeps failing changes
+//     although it opens and stores a position, as one whose table is locked does. Otherwise it is not to blame.
 //   - A source that is in touch with its server either sends changes or gives a source.Pulse, which says that the server
 //     has just answered on the very connection that changes would come by. It is stalled if it does neither. A
 //     heartbeat is no evidence, because our own clock makes those.
@@ -51,6 +52,10 @@ type Meter struct {
 
 	call   call
 	called time.Time
+	// refused is when the first call began that the sink has failed since it last got on, or zero.
+	refused time.Time
+	// uncommitted says that the open transaction has changes.
+	uncommitted bool
 	// reading is set while the source should be heard from.
 	reading bool
 	// heard is when that last happened, and moved is when the sink last took or committed a change.
@@ -58,6 +63,8 @@ type Meter struct {
 
 	problem *Problem
 	failed  bool
+	// lastOutage outlasts the recovery from it.
+	lastOutage string
 }
 
 // New returns a meter at zero.
@@ -92,7 +99,7 @@ func (m *Meter) Outage(cause error) {
 		now = m.problem.Since
 	}
 	m.totals.Retries++
-	m.problem = &Problem{fault.Transient, cause.Error(), now}
+	m.problem, m.lastOutage = &Problem{fault.Transient, cause.Error(), now}, cause.Error()
 }
 
 // Fail notes what has stopped the pipeline.
@@ -106,5 +113,5 @@ func (m *Meter) Fail(cause error) {
 func (m *Meter) Reset() {
 	m.lock()
 	defer m.mutex.Unlock()
-	m.problem, m.failed, m.written, m.lastLag = nil, false, never, NoLag
+	m.problem, m.failed, m.written, m.lastLag, m.refused = nil, false, never, NoLag, time.Time{}
 }

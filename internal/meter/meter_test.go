@@ -260,6 +260,27 @@ func TestSinkThatHangsIsStalledAndItsSourceIsNotBlamed(t *testing.T) {
 	})
 }
 
+func TestSinkThatKeepsTimingOutIsStalledBetweenItsRetries(t *testing.T) {
+	withRig(t, func(r rig) {
+		began, insert := time.Now(), made(change.Create, orders, 0)
+		for try := range 6 {
+			r.onCommit = succeed
+			r.send() // A new session stores its position, which passes for a recovery.
+			r.onCommit = func(context.Context) error {
+				time.Sleep(10 * time.Second)
+				return fault.Transient.Errorf("lock timeout")
+			}
+			if r.send(insert); try >= 3 {
+				r.expect(meter.Stalled, time.Since(began), "lock timeout")
+			}
+			r.wait(10 * time.Second)
+		}
+		r.onCommit = succeed
+		r.send(insert)
+		r.expect(meter.Flowing, time.Since(began), "")
+	})
+}
+
 func TestSilentSourceIsStalledDespiteHeartbeats(t *testing.T) {
 	withRig(t, func(r rig) {
 		began := time.Now()

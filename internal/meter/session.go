@@ -12,14 +12,14 @@ import (
 
 // Open is to.Open, with a writer that is metered. A meter has one writer at a time.
 func (m *Meter) Open(ctx context.Context, to sink.Sink) (sink.Writer, change.Checkpoint, error) {
-	m.enter(opening)
+	m.enter(opening, false)
 	inner, stored, err := to.Open(ctx)
 	m.leave()
 	m.mutex.Unlock()
 	if err != nil {
 		return nil, nil, err
 	}
-	return &writer{Writer: inner, meter: m, tally: newTally(m)}, stored, nil
+	return &writer{Writer: inner, meter: m, tally: newTally(m), opened: time.Now()}, stored, nil
 }
 
 // Read is from.Read, metered. Its output must lead to the writer that is open, and Read must return before that is closed.
@@ -41,10 +41,10 @@ func (m *Meter) pulse(rest time.Duration) {
 	m.heard = now.Add(rest)
 }
 
-func (m *Meter) enter(next call) {
+func (m *Meter) enter(next call, uncommitted bool) {
 	now := m.lock()
 	defer m.mutex.Unlock()
-	m.call, m.called = next, now
+	m.call, m.called, m.uncommitted = next, now, uncommitted
 }
 
 // leave is lock, at the end of a call.
@@ -88,10 +88,28 @@ func oldestIn(batch *change.Batch) sourceTime {
 
 type writer struct {
 	sink.Writer
-	meter *Meter
-	tally *tally
+	meter  *Meter
+	tally  *tally
+	opened time.Time
 	// events and bytes are those of the open transaction.
 	events, bytes int64
+}
+
+func (w *writer) enter(next call) { w.meter.enter(next, w.events > 0) }
+
+// leave is Meter.leave for a call that may have failed. A write alone may only have filled a buffer, so it takes a commit of
+// changes to show that the sink has got on, or else writes over a long time.
+func (w *writer) leave(err error) time.Time {
+	m, commits := w.meter, w.meter.call == committing
+	now := m.leave()
+	switch {
+	case w.events == 0:
+	case err == nil && (commits || now.Sub(w.opened) >= sinkPatience):
+		m.refused = time.Time{}
+	case err != nil && m.refused.IsZero():
+		m.refused = m.called
+	}
+	return now
 }
 
 func (w *writer) Write(ctx context.Context, batch *change.Batch) error {
@@ -99,9 +117,9 @@ func (w *writer) Write(ctx context.Context, batch *change.Batch) error {
 	if events > 0 {
 		w.events, w.bytes = w.events+events, w.bytes+int64(batch.Size())
 	}
-	m.enter(writing)
+	w.enter(writing)
 	err := w.Writer.Write(ctx, batch)
-	now := m.leave()
+	now := w.leave(err)
 	defer m.mutex.Unlock()
 	m.written, m.queued = min(m.written, m.queued[0]), slices.Delete(m.queued, 0, 1)
 	if err == nil && events > 0 {
@@ -113,9 +131,9 @@ func (w *writer) Write(ctx context.Context, batch *change.Batch) error {
 
 func (w *writer) Commit(ctx context.Context, checkpoint change.Checkpoint) error {
 	m := w.meter
-	m.enter(committing)
+	w.enter(committing)
 	err := w.Writer.Commit(ctx, checkpoint)
-	now := m.leave()
+	now := w.leave(err)
 	defer m.mutex.Unlock()
 	if err != nil {
 		return err
@@ -126,14 +144,14 @@ func (w *writer) Commit(ctx context.Context, checkpoint change.Checkpoint) error
 		w.tally.commit()
 	}
 	m.totals.add(Totals{Events: w.events, Bytes: w.bytes, Commits: 1})
-	m.written, w.events, w.bytes = never, 0, 0
+	m.written, m.uncommitted, w.events, w.bytes = never, false, 0, 0
 	return nil
 }
 
 // Close leaves what was not committed waiting, so that lag rises through an outage.
 func (w *writer) Close() {
 	m := w.meter
-	m.enter(closing)
+	w.enter(closing)
 	w.Writer.Close()
 	m.leave()
 	defer m.mutex.Unlock()
