@@ -75,7 +75,9 @@ func keeperOf(command *cobra.Command, worker *client.Client, ends []string) (slo
 	reader.Slot = ""
 	sampler, readers := retention.NewSampler(slog.New(slog.DiscardHandler)), []retention.Reader{reader}
 	sampler.Sample(command.Context(), readers)
-	drop := func(ctx context.Context, server, name string) error { return retention.Drop(ctx, readers, server, name) }
+	drop := func(ctx context.Context, server, name string) error {
+		return retention.Drop(ctx, readers, server, name)
+	}
 	return slotKeeper{sampler.Last(), drop}, command.Context().Err()
 }
 

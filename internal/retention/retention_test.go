@@ -72,8 +72,6 @@ func wantSlots(t *testing.T, slots []retention.Slot, want ...string) {
 	}
 }
 
-func bytes(count int64) *int64 { return &count }
-
 func TestEachStateOfASlotHasItsStatusAndRemedy(t *testing.T) {
 	day := 24 * time.Hour
 	for name, test := range map[string]struct {
@@ -82,12 +80,12 @@ func TestEachStateOfASlotHasItsStatusAndRemedy(t *testing.T) {
 		status  retention.Status
 		advice  string
 	}{
-		"read":            {source.Hold{Active: true, Bytes: bytes(1), Room: bytes(99), Limit: bytes(100)}, true, retention.OK, ""},
-		"in a snapshot":   {source.Hold{Bytes: bytes(1)}, true, retention.OK, ""},
-		"paused":          {source.Hold{Bytes: bytes(1)}, false, retention.Unread, "until the disk is full; get connector shop running"},
-		"stalled":         {source.Hold{Active: true, Swollen: true, Bytes: bytes(1)}, true, retention.Behind, "rowtide status shop"},
-		"half full":       {source.Hold{Active: true, Room: bytes(50), Limit: bytes(100)}, true, retention.AtRisk, "half of its limit"},
-		"past its limit":  {source.Hold{Room: bytes(-5), Limit: bytes(100)}, false, retention.AtRisk, "lost in 0ms"},
+		"read":            {source.Hold{Active: true, Room: new(int64(99)), Limit: new(int64(100))}, true, retention.OK, ""},
+		"in a snapshot":   {source.Hold{Bytes: new(int64(1))}, true, retention.OK, ""},
+		"paused":          {source.Hold{Bytes: new(int64(1))}, false, retention.Unread, "until the disk is full; get connector shop running"},
+		"stalled":         {source.Hold{Active: true, Swollen: true, Bytes: new(int64(1))}, true, retention.Behind, "rowtide status shop"},
+		"half full":       {source.Hold{Active: true, Room: new(int64(50)), Limit: new(int64(100))}, true, retention.AtRisk, "half of its limit"},
+		"past its limit":  {source.Hold{Room: new(int64(-5)), Limit: new(int64(100))}, false, retention.AtRisk, "lost in 0ms"},
 		"half expired":    {source.Hold{Left: new(2 * day), Window: new(7 * day)}, false, retention.AtRisk, "lost in 2d0h"},
 		"brief, read":     {source.Hold{Active: true, Left: new(time.Hour), Window: new(time.Hour)}, true, retention.OK, ""},
 		"brief, not read": {source.Hold{Left: new(time.Hour), Window: new(time.Hour)}, false, retention.AtRisk, "lost in 1h0m"},
@@ -111,7 +109,7 @@ func TestGrowthIsThatOfTheLastFiveMinutesAndGivesTheTimeLeft(t *testing.T) {
 			for range seconds {
 				time.Sleep(time.Second)
 				retained += perSecond
-				db.Holds = []source.Hold{{Name: "shop", Bytes: bytes(retained), Room: bytes(limit - retained), Limit: bytes(limit)}}
+				db.Holds = []source.Hold{{Name: "shop", Bytes: new(retained), Room: new(limit - retained), Limit: new(int64(limit))}}
 				sampler.Sample(t.Context(), []retention.Reader{db.reader("shop", "db:5432")})
 			}
 			return sampler.Last()[0]

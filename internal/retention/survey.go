@@ -56,7 +56,9 @@ func surveySlots(ctx context.Context, readers, own []Reader) (findings []finding
 	if err != nil {
 		return unseen(own, err)
 	}
-	lacks := func(reader Reader) bool { return reader.Slot != "" && !slices.ContainsFunc(found.Holds, named(reader.Slot)) }
+	lacks := func(reader Reader) bool {
+		return reader.Slot != "" && !slices.ContainsFunc(found.Holds, named(reader.Slot))
+	}
 	lacking := slices.DeleteFunc(slices.Clone(own), func(reader Reader) bool { return !lacks(reader) })
 	stored, unread := positions(ctx, lacking)
 	// A connector that is starting may have made its slot and stored a position since the first look.
@@ -81,7 +83,7 @@ func surveySlots(ctx context.Context, readers, own []Reader) (findings []finding
 		findings = append(findings, finding{hold, reader, found.Instance})
 	}
 	for _, hold := range found.Holds {
-		reader := Reader{Kind: KindSlot, Server: own[0].Server}
+		reader := Reader{Kind: KindSlot, Server: own[0].Server, Foreground: own[0].Foreground}
 		if i := slices.IndexFunc(readers, func(reader Reader) bool { return reader.Slot == hold.Name }); i >= 0 {
 			reader = readers[i]
 		}

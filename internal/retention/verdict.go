@@ -116,7 +116,11 @@ func (f finding) remedy() string {
 }
 
 func (f finding) dropping() string {
-	return "if its reader is gone for good, run: rowtide slots drop " + f.Name
+	advice := "if its reader is gone for good, run: rowtide slots drop " + f.Name
+	if f.reader.Foreground {
+		return advice + " SOURCE"
+	}
+	return advice
 }
 
 func (f finding) loss() string {

@@ -142,7 +142,9 @@ func wantSlotSeenAndDropped(t *testing.T, database *servers.Database) {
 	database.Server.Admin().Exec(t, "SELECT pg_create_logical_replication_slot('forgotten', 'pgoutput')")
 	database.Exec(t, nextSegment)
 	slots := rig.Slots(t, servers.ExitSucceeded, database.URL())
-	if !slices.ContainsFunc(slots, func(slot rig.Slot) bool { return slot.Name == "forgotten" && slot.Status == "unread" && slot.Retained > 0 }) {
+	if !slices.ContainsFunc(slots, func(slot rig.Slot) bool {
+		return slot.Name == "forgotten" && slot.Status == "unread" && slot.Retained > 0
+	}) {
 		t.Errorf("the slots are %+v", slots)
 	}
 	servers.NewCommand(t, "slots", "drop", "forgotten", database.URL(), "--yes").WantExit(t, servers.ExitSucceeded)

@@ -38,7 +38,7 @@ func (b *backend) listSlots(request *http.Request) (reply, error) {
 	}
 	own := b.worker.Slots(request.Context())
 	calls.Wait()
-	return ok(Slots{b.worker.MergeSlots(slices.Concat(append(samples, own)...))}), nil
+	return ok(Slots{b.worker.MergeSlots(append(slices.Concat(samples...), own...))}), nil
 }
 
 func (b *backend) dropSlot(request *http.Request) (reply, error) {

@@ -103,7 +103,7 @@ func (l shelf) measure(ctx context.Context, checkpoint change.Checkpoint, hold *
 		}
 	}
 	if managed {
-		return errors.New("Amazon RDS purges the log by a setting of its own; to see it, run: CALL mysql.rds_show_configuration;")
+		return errors.New("the log is purged by a setting of Amazon RDS; to see it, run: CALL mysql.rds_show_configuration;")
 	}
 	if hold.Window == nil {
 		return nil
