@@ -4,6 +4,7 @@ package draft_test
 
 import (
 	"log/slog"
+	"maps"
 	"os"
 	"path/filepath"
 	"testing"
@@ -44,9 +45,7 @@ func run(t *testing.T, desk draft.Desk, of draft.Draft) {
 	result, err := desk.Config(t.Context(), of)
 	servers.Must(t, err)
 	values := with(of.Config)
-	for property, value := range result.Derived {
-		values[property] = value
-	}
+	maps.Copy(values, result.Derived)
 	parsed, report := desk.Worker.Parse(values)
 	servers.Must(t, report.Problems.Err())
 	parsed.UntilCaughtUp = true

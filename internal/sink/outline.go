@@ -9,7 +9,7 @@ import (
 	"github.com/rowtide/rowtide/internal/plan/row"
 )
 
-// TypePrefix, followed by SCHEMA.TABLE.COLUMN, is the property that chooses a column's type in a sink of tables.
+// TypePrefix starts the properties that choose the types of columns in a sink of tables. SCHEMA.TABLE.COLUMN follows it.
 const TypePrefix = "column.type."
 
 // Outliner is a Sink that can tell which tables it would create.

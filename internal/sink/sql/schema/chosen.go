@@ -61,6 +61,9 @@ var (
 	mySQLSized    = []string{"char", "varchar", "binary", "varbinary", "bit", "decimal", "vector"}
 )
 
+// postgresModified lists the further types that may have parameters.
+var postgresModified = []string{"numeric", "character varying", "bit varying", "time", "timestamp", "interval", "vector", "halfvec", "sparsevec"}
+
 // canonical spells a chosen type as the dialect's catalog does, or says why the writer cannot work with it.
 func (d Dialect) canonical(chosen spelling) (canonical spelling, objection string) {
 	aliases, sized := postgresAliases, postgresSized
@@ -83,6 +86,8 @@ func (d Dialect) canonical(chosen spelling) (canonical spelling, objection strin
 		return chosen, "choose one of " + d.String() + "'s standard types, with no constraint or default"
 	case chosen.modifiers == "" && slices.Contains(sized, bare):
 		return chosen, "give it a length, as in " + bare + "(10)"
+	case d == PostgreSQL && chosen.modifiers != "" && !slices.Contains(sized, bare) && !slices.Contains(postgresModified, chosen.name):
+		return chosen, "leave out the length, which " + bare + " does not take"
 	case d == MariaDB && bare == "json":
 		chosen.name = d.plainType(change.JSON)
 	case bare == "numeric" && chosen.modifiers != "" && !strings.Contains(chosen.modifiers, ","):
