@@ -120,8 +120,11 @@ func (f *fixture) follow(query browse.Query) func() string {
 	query.Follow, query.Bare = true, true
 	lines := bufio.NewScanner(f.stream(query))
 	return func() string {
-		for lines.Scan() && lines.Text() == `{"notice":"waiting"}` {
+		for lines.Scan() {
+			if lines.Text() != `{"notice":"waiting"}` {
+				return lines.Text()
+			}
 		}
-		return lines.Text()
+		return ""
 	}
 }

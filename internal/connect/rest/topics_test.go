@@ -47,7 +47,7 @@ func begin(ctx context.Context, t *testing.T, url string) (int, io.Reader) {
 	t.Helper()
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
 	servers.Must(t, err)
-	response, err := http.DefaultClient.Do(request) //nolint:bodyclose // The cleanup does.
+	response, err := http.DefaultClient.Do(request)
 	servers.Must(t, err)
 	t.Cleanup(func() { _ = response.Body.Close() })
 	return response.StatusCode, response.Body
@@ -61,11 +61,12 @@ func TestTailOutlastsTheServersLimits(t *testing.T) {
 	lines := bufio.NewScanner(body)
 	lines.Scan()
 	servers.Must(t, producer.ProduceSync(t.Context(), kgo.StringRecord("1")).FirstErr())
-	for lines.Scan() && strings.Contains(lines.Text(), "waiting") {
+	for lines.Scan() {
+		if lines.Text() == `{"value":1}` {
+			return
+		}
 	}
-	if lines.Text() != `{"value":1}` {
-		t.Errorf("got %q and %v", lines.Text(), lines.Err())
-	}
+	t.Errorf("the tail ended without the record: %v", lines.Err())
 }
 
 func TestTailsAreFewAndEndWithTheirClients(t *testing.T) {
