@@ -90,6 +90,8 @@ func TestEveryClassHasAFormThatAsksForLittle(t *testing.T) {
 			t.Errorf("%s has no form", class.Name)
 		}
 	}
+	expect(t, forms.Sources[0], nil, `"name":"unwrapCdc"`)
+	expect(t, forms.Sources[4], nil, `"id":"couchbase"`, `!"name":"unwrapCdc"`)
 	expect(t, draft.AllForms(false).Destinations, nil, `!"id":"kafka"`, `"name":"sink.connection.url"`, `"sink.insert.mode":"upsert"`, "!:null")
 }
 

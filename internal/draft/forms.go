@@ -22,6 +22,8 @@ type kind struct {
 	// class is an alias, or empty for a destination that has none.
 	class  string
 	preset config.Values
+	// withoutEnvelopes is set for a source whose records unwrapCdc leaves as they are.
+	withoutEnvelopes bool
 	// lists is set for a source.
 	lists lists
 }
@@ -38,6 +40,7 @@ var sources = []kind{{
 	lists: mongoDBLists,
 }, {
 	id: "couchbase", label: "Couchbase", summary: "Reads the collections of a bucket.", class: "CouchbaseSource", lists: couchbaseLists,
+	withoutEnvelopes: true,
 }}
 
 var (
@@ -66,6 +69,9 @@ func AllForms(hasKafka bool) (forms Forms) {
 	for _, source := range sources {
 		form := source.form(source.connectorClass().OwnProperties(), func(field *config.Field) bool {
 			field.Required = field.Required && field.Name != prefixProperty // It is derived from the name.
+			if field.Name == unwrapProperty {
+				return !source.withoutEnvelopes
+			}
 			return !slices.Contains(source.lists.replaced, field.Name) && field.Name != connector.MirrorProperty
 		})
 		forms.Sources = append(forms.Sources, form)
