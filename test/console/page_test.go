@@ -93,7 +93,7 @@ func (p *page) fault() error {
 func (p *page) report() {
 	if p.t.Failed() {
 		p.t.Logf("the page reads:\n%.4000s", evaluate[string](p, "document.body.innerText"))
-		p.save("failed-" + p.t.Name())
+		p.save("failed-" + url.PathEscape(p.t.Name()))
 		return
 	}
 	servers.Must(p.t, p.fault())

@@ -42,7 +42,8 @@ func newWorker(t *testing.T) *servers.Worker {
 func register(t *testing.T, worker *servers.Worker, name string, source *servers.Database, extra servers.Properties) {
 	t.Helper()
 	servers.Must(t, worker.Register(t.Context(), name, source.Connector().With(extra)))
-	awaitSQL(t, source, "SELECT EXISTS (SELECT FROM pg_replication_slots WHERE slot_name = current_database() AND active)")
+	awaitSQL(t, source, `SELECT EXISTS (SELECT FROM pg_replication_slots JOIN pg_stat_replication ON pid = active_pid
+		WHERE slot_name = current_database() AND state = 'streaming')`)
 }
 
 func awaitSQL(t *testing.T, database *servers.Database, condition string) {

@@ -55,6 +55,14 @@ func TestWizardMakesAPipelineThatRecoversByTheRemedyOnItsPage(t *testing.T) {
 	p.screen("wizard-destination")
 
 	p.proceed("Types")
+	p.fill("textbox", "Type of name", "wordy")
+	p.press("button", "Continue")
+	p.read("table", "Types", "cannot be wordy")
+	p.screen("wizard-types-problem")
+	p.press("link", "Back")
+	p.read("textbox", "URL", mirror.Name)
+	p.proceed("Types")
+	p.read("textbox", "Type of name", "wordy")
 	p.fill("textbox", "Type of name", "varchar(80)")
 	p.screen("wizard-types")
 
@@ -112,6 +120,8 @@ func TestWizardUnwrapsPostgresByDefaultAndKeepsWhatWasTyped(t *testing.T) {
 
 	p.proceed("Tables")
 	p.see("Every table")
+	p.press("checkbox", "Include tables that are created later")
+	p.see("2 of 2 tables, and none that is created later")
 	p.press("button", "Show public.orders")
 	p.read("table", "First rows", "9007199254740993", "19.90")
 	p.press("radio", "Envelopes")

@@ -40,6 +40,7 @@ export class Draft {
   /** @type {Map<string, Decisions>} */
   #decisions = new Map();
   name = "";
+  wantsLaterTables = true;
   /** How many steps have been passed since they last changed. */
   passed = 0;
   /** @type {DraftTable[]} */
@@ -88,11 +89,16 @@ export class Draft {
     };
   }
 
-  /** Is empty if every table is taken as it is, so that those created later are too. */
+  /** Whether every table is taken as it is. Only then can the config do without a list, and so take later tables too. */
+  get isEverything() {
+    return this.tables.every((table) => {
+      const { excluded, types } = this.choiceOf(table);
+      return this.isTicked(table) && !excluded && !types;
+    });
+  }
+
   get choices() {
-    const choices = this.ticked.map((table) => this.choiceOf(table));
-    const isEverything = choices.length === this.tables.length && choices.every(({ excluded, types }) => !excluded && !types);
-    return isEverything ? [] : choices;
+    return this.isEverything && this.wantsLaterTables ? [] : this.ticked.map((table) => this.choiceOf(table));
   }
 
   /** Says in words which tables are captured. */
@@ -113,6 +119,11 @@ export class Draft {
     const config = filled({ ...this.source.values, ...this.destination.values, name: this.name });
     return { config, destination: this.destination.form.id, tables: this.choices };
   }
+
+  /** Is {@link whole} with the usual types, so that a mistaken one cannot bar the way to the step that mends it. */
+  get untyped() {
+    return { ...this.whole, tables: this.choices.map(withoutTypes) };
+  }
 }
 
 /**
@@ -132,6 +143,11 @@ export function ask(question, body, signal) {
  */
 export function filled(values) {
   return Object.fromEntries(Object.entries(values).filter(([, value]) => value !== ""));
+}
+
+/** @param {Choice} choice */
+export function withoutTypes(choice) {
+  return { ...choice, types: undefined };
 }
 
 /** @param {DraftName} name */

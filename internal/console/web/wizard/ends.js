@@ -32,7 +32,7 @@ export function showDestination(step) {
     step.changed();
   }
 
-  showEnd(step, draft.destination, { label: "Destination", body: () => draft.whole, naming });
+  showEnd(step, draft.destination, { label: "Destination", body: () => draft.untyped, naming });
 }
 
 /**

@@ -2,7 +2,7 @@
 
 import { card, code, loading } from "../components.js";
 import { h } from "../dom.js";
-import { ask } from "./draft.js";
+import { ask, withoutTypes } from "./draft.js";
 import { radios } from "./fields.js";
 import { problemList, problemOf } from "./step.js";
 
@@ -10,7 +10,7 @@ import { problemList, problemOf } from "./step.js";
 /** @import { Step } from "./step.js" */
 
 const rows = { label: "Rows", help: "Each record is the row itself." };
-const envelopes = { label: "Envelopes", help: "Each record is Debezium's envelope: the row before and after, the operation and its source." };
+const envelopes = { label: "Envelopes", help: "Each record is the whole change, with its operation and its origin." };
 
 /**
  * Returns a view of a table, which asks for its records whenever they may differ from those that it has.
@@ -19,6 +19,7 @@ const envelopes = { label: "Envelopes", help: "Each record is Debezium's envelop
  */
 export function previewer({ draft, signal, changed }, render) {
   const { values } = draft.source;
+  const canUnwrap = draft.source.fields.some(({ name }) => name === "unwrapCdc");
   let subject = "";
   let asking = new AbortController();
   /** @type {DraftPreview | undefined} */
@@ -26,7 +27,7 @@ export function previewer({ draft, signal, changed }, render) {
 
   /** @param {DraftTable} chosen */
   async function follow(chosen) {
-    const choice = { ...draft.choiceOf(chosen), types: undefined };
+    const choice = withoutTypes(draft.choiceOf(chosen));
     if (subject === JSON.stringify(choice)) return;
     subject = JSON.stringify(choice);
     preview = undefined;
@@ -55,7 +56,7 @@ export function previewer({ draft, signal, changed }, render) {
     const problems = [...preview.problems, ...view.problems];
     if (problems.length > 0) return problemList(problems);
     return [
-      shape === rows && view.fields.length > 0 ? grid(view) : view.records.slice(0, 1).map(envelope),
+      (shape === rows || !canUnwrap) && view.fields.length > 0 ? grid(view) : view.records.slice(0, 1).map(envelope),
       view.records.length === 0 && h("p", { class: "muted" }, "The table has no rows yet."),
     ];
   }
@@ -64,9 +65,8 @@ export function previewer({ draft, signal, changed }, render) {
   return (chosen) => {
     follow(chosen);
     const shape = values.unwrapCdc === "true" ? rows : envelopes;
-    const canUnwrap = draft.source.fields.some(({ name }) => name === "unwrapCdc");
     return card({ title: "Preview", actions: canUnwrap && radios("Shape of records", "switch", [rows, envelopes], shape, choose) },
-      canUnwrap && h("p", { class: "muted small caption" }, shape.help, " This applies to every table's topic; a database gets rows either way."),
+      canUnwrap && h("p", { class: "muted small caption" }, shape.help, " This goes for all topics; a database always gets rows."),
       records(shape));
   };
 }

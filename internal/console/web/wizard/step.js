@@ -50,7 +50,8 @@ export function stepForm(step, { view, submit, isPlaced = () => false, passed = 
     render();
     replace(outcome, problems.length === 0 ? success?.() : problemList(problems.filter((problem) => !isPlaced(problem))));
     const culprit = content.querySelector("[aria-invalid=true]") ?? outcome;
-    if (problems.length > 0 && culprit instanceof HTMLElement) culprit.focus();
+    if (problems.length === 0) outcome.scrollIntoView({ block: "nearest" });
+    else if (culprit instanceof HTMLElement) culprit.focus();
     return problems.length === 0;
   }
 
@@ -70,13 +71,16 @@ export function stepForm(step, { view, submit, isPlaced = () => false, passed = 
     render();
   }
 
+  // A success no longer holds after an edit, while a problem is still of use.
+  const input = () => problems.length === 0 && replace(outcome);
+
   // Enter in a search box would otherwise leave the step.
   /** @param {KeyboardEvent} event */
   function keydown(event) {
     if (event.key === "Enter" && event.target instanceof HTMLInputElement && event.target.type === "search") event.preventDefault();
   }
 
-  replace(step.root, h("form", { class: "stack wizard", novalidate: true, autocomplete: "off", on: { submit: submitted, keydown } },
+  replace(step.root, h("form", { class: "stack wizard", novalidate: true, autocomplete: "off", on: { submit: submitted, input, keydown } },
     content,
     outcome,
     h("footer", { class: "cluster" }, step.backHref && link("Back", step.backHref), h("div", { class: "cluster" }, actions, forward))));

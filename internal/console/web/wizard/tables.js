@@ -21,7 +21,8 @@ export function showTables(step) {
   let generation = 0;
   /** @type {Picker<DraftTable>} */
   const picker = new Picker(() => form.render());
-  const preview = previewer(step, () => form.render());
+  /** @type {ReturnType<typeof previewer>} */
+  let preview;
   const form = stepForm(step, { view, submit, actions: button("Read tables again", load, { icon: "restart" }) });
   let loaded = load();
 
@@ -32,6 +33,7 @@ export function showTables(step) {
     if (signal.aborted) return;
     if (inventory.problems.length > 0) step.changed();
     draft.tables = picker.tables = inventory.tables;
+    preview = previewer(step, form.render);
     generation++;
     form.reset();
   }
@@ -41,7 +43,7 @@ export function showTables(step) {
     if (inventory?.problems.length) await (loaded = load());
     if (inventory?.problems.length) return [problemOf("The tables could not be read.")];
     if (draft.tables.length > 0 && draft.ticked.length === 0) return [problemOf("Tick at least one table.")];
-    return check(step, { ...draft.sourceAlone, tables: draft.choices.map((choice) => ({ ...choice, types: undefined })) });
+    return check(step, { ...draft.sourceAlone, tables: draft.untyped.tables });
   }
 
   /**
@@ -50,8 +52,12 @@ export function showTables(step) {
    */
   function setTicked(tables, isTicked) {
     for (const each of tables) draft.decisionsOn(each).isTicked = isTicked;
+    changed();
+  }
+
+  function changed() {
     step.changed();
-    form.render();
+    form.reset();
   }
 
   /** @param {boolean} isTicked */
@@ -66,7 +72,9 @@ export function showTables(step) {
     if (inventory.tables.length === 0) return empty("There are no tables", "The database has none yet, or this user may not see them.");
     const skipped = draft.tables.filter((each) => each.problems.length > 0 && !draft.isTicked(each)).length;
     return [
-      h("p", { class: "cluster", role: "status" }, h("strong", {}, draft.scope), skipped > 0 && badge(`${plural(skipped, "table")} left out for a problem`, "warn")),
+      h("div", { class: "cluster scope" },
+        h("p", { class: "cluster", role: "status" }, h("strong", {}, draft.scope), skipped > 0 && badge(`${plural(skipped, "table")} left out for a problem`, "warn")),
+        draft.isEverything && laterTables()),
       picker.view({
         actions: [
           button("All", () => setMatches(true), { kind: "quiet", name: "Tick all that match" }),
@@ -83,6 +91,14 @@ export function showTables(step) {
     ];
   }
 
+  function laterTables() {
+    const label = "Include tables that are created later";
+    return h("label", { class: "column" }, tick(label, draft.wantsLaterTables, (isTicked) => {
+      draft.wantsLaterTables = isTicked;
+      changed();
+    }), label);
+  }
+
   /** @param {DraftTable} chosen */
   function columns(chosen) {
     const { excluded } = draft.decisionsOn(chosen);
@@ -90,8 +106,7 @@ export function showTables(step) {
     const name = ({ name }) => h("label", { class: "column" },
       tick(`Column ${name}`, !excluded.has(name), (isTicked) => {
         excluded[isTicked ? "delete" : "add"](name);
-        step.changed();
-        form.render();
+        changed();
       }, { disabled: chosen.key.includes(name) }),
       h("span", { class: "mono" }, name),
       chosen.key.includes(name) && badge("Key", "busy"));

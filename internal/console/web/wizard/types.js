@@ -5,9 +5,9 @@ import { h } from "../dom.js";
 import { icon } from "../icons.js";
 import { ask, titleOf } from "./draft.js";
 import { Picker } from "./picker.js";
-import { check, problemList, problemOf, stepForm } from "./step.js";
+import { check, problemList, problemOf, problemText, stepForm } from "./step.js";
 
-/** @import { DraftMappedColumn, DraftMappedTable, DraftMapping } from "../wire.js" */
+/** @import { DraftMappedColumn, DraftMappedTable, DraftMapping, DraftProblem } from "../wire.js" */
 /** @import { Step } from "./step.js" */
 
 /** @param {Step} step */
@@ -17,34 +17,47 @@ export function showTypes(step) {
   let mapping;
   /** @type {Picker<DraftMappedTable>} */
   const picker = new Picker(() => form.render());
-  const form = stepForm(step, { view, submit });
-  load().then(form.render);
+  const form = stepForm(step, { view, submit, isPlaced: (problem) => picker.current?.columns.some((column) => isAbout(problem, column)) ?? false });
+  const loaded = load();
 
   async function load() {
     /** @type {Promise<DraftMapping>} */
-    const asked = ask("types", draft.whole, signal);
-    // The columns stay in view after a failure, so that a type which has caused it can be put right.
-    const reply = await asked.catch((error) => ({ problems: [problemOf(error)], overridable: false, tables: [] }));
-    mapping = mapping && reply.problems.length > 0 ? { ...mapping, problems: reply.problems } : reply;
+    const asked = ask("types", draft.untyped, signal);
+    mapping = await asked.catch((error) => ({ problems: [problemOf(error)], overridable: false, tables: [] }));
     picker.tables = mapping.tables;
-    return mapping;
+    form.render();
   }
 
   async function submit() {
-    const { problems, tables } = await load();
+    await loaded;
+    /** @type {DraftMapping} */
+    const { problems, overridable, tables } = await ask("types", draft.whole, signal);
+    if (problems.length > 0) return problems;
+    mapping = { problems, overridable, tables };
+    picker.tables = tables;
     const troubled = tables.find((each) => each.problems.length > 0);
-    if (troubled) picker.current = troubled;
-    if (problems.length > 0 || troubled) return [problemOf("Put right what is shown above, or go back and leave the table out.")];
-    return check(step, draft.whole);
+    if (!troubled) return check(step, draft.whole);
+    picker.current = troubled;
+    return troubled.problems;
   }
 
-  function view() {
+  /**
+   * Tells whether a problem is with the type of a column of the table in view.
+   * @param {DraftProblem} problem
+   * @param {DraftMappedColumn} column
+   */
+  function isAbout({ property }, { name }) {
+    return picker.current !== undefined && property.endsWith(`.${titleOf(picker.current)}.${name}`);
+  }
+
+  /** @param {DraftProblem[]} found */
+  function view(found) {
     if (!mapping) return loading("Working out the types");
     return [
       h("p", { role: "status" }, h("strong", {}, draft.scope)),
-      problemList(mapping.problems),
-      mapping.tables.length > 0 && picker.view({ after: mark, detail }),
-      mapping.tables.length + mapping.problems.length === 0 && empty("There are no tables yet", "Each gets its types when it appears."),
+      found.length === 0 && problemList(mapping.problems),
+      picker.tables.length > 0 && picker.view({ after: mark, detail: (mapped) => detail(mapped, found) }),
+      picker.tables.length + mapping.problems.length === 0 && empty("There are no tables yet", "Each gets its types when it appears."),
     ];
   }
 
@@ -54,13 +67,17 @@ export function showTypes(step) {
     return [...draft.typesOf(mapped).values()].some(Boolean) && badge("Changed", "busy");
   }
 
-  /** @param {DraftMappedTable} mapped */
-  function detail(mapped) {
+  /**
+   * @param {DraftMappedTable} mapped
+   * @param {DraftProblem[]} found
+   */
+  function detail(mapped, found) {
+    const all = [...new Set([...mapped.problems, ...found])];
     /** @param {DraftMappedColumn} column */
-    const type = (column) => (mapping?.overridable ? override(mapped, column) : h("span", { class: "mono" }, column.type));
+    const type = (column) => (mapping?.overridable ? override(mapped, column, all.filter((problem) => isAbout(problem, column))) : h("span", { class: "mono" }, column.type));
     const target = mapped.target && h("span", { class: "target mono" }, icon("arrow"), " ", mapped.target);
     return [
-      problemList(mapped.problems),
+      problemList(mapped.problems.filter((problem) => !found.includes(problem) && !mapped.columns.some((column) => isAbout(problem, column)))),
       card({ title: titleOf(mapped), actions: target },
         mapping?.overridable && mapped.columns.length > 0 && h("p", { class: "muted small caption" }, "To give a column another type, write it as the destination spells it."),
         mapped.columns.length === 0 ? h("p", { class: "muted" }, "Its columns follow from its data.") : table("Types", [
@@ -74,8 +91,9 @@ export function showTypes(step) {
   /**
    * @param {DraftMappedTable} mapped
    * @param {DraftMappedColumn} column
+   * @param {DraftProblem[]} problems
    */
-  function override(mapped, { name, default: usual }) {
+  function override(mapped, { name, default: usual }, problems) {
     const types = draft.typesOf(mapped);
     /** @param {Event} event */
     function input(event) {
@@ -83,6 +101,9 @@ export function showTypes(step) {
       step.changed();
       form.render();
     }
-    return h("input", { class: "mono override", "aria-label": `Type of ${name}`, placeholder: usual, value: types.get(name), spellcheck: "false", on: { input } });
+    const attributes = { "aria-label": `Type of ${name}`, "aria-invalid": problems.length > 0, placeholder: usual, value: types.get(name) };
+    return h("div", { class: "field" },
+      h("input", { ...attributes, class: "override", spellcheck: "false", on: { input } }),
+      problems.length > 0 && h("div", { class: "error", role: "alert" }, problems.map(problemText)));
   }
 }
