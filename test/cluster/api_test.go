@@ -62,6 +62,9 @@ func TestAnyWorkerAnswersAnyCallOverTLSWithALogin(t *testing.T) {
 		ask := caller{t, worker, "mirror"}
 		ask.await("/offsets", `"lsn"`)
 		ask.await("/snapshot", "IDLE")
+		summary, err := worker.Expect(t.Context(), http.MethodGet, "/pipelines/mirror", nil)
+		servers.Must(t, err)
+		rig.WantMentions(t, string(summary.Body), `"kind":"direct"`, `"problem":null`, `{"name":"public.orders","read":`)
 		ask.want(http.StatusAccepted, http.MethodPost, "/verify", nil)
 		ask.await("/verify", `"running":false`, `"verdict":"equal"`)
 		ask.want(http.StatusAccepted, http.MethodPost, "/snapshot", map[string][]string{"tables": {"public.orders"}})

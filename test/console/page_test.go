@@ -25,6 +25,8 @@ type page struct {
 	t      *testing.T
 	window context.Context
 	origin string
+	// plantsFaults is set by the test of this harness.
+	plantsFaults bool
 
 	mutex  sync.Mutex
 	faults []string
@@ -96,7 +98,9 @@ func (p *page) report() {
 		p.save("failed-" + url.PathEscape(p.t.Name()))
 		return
 	}
-	servers.Must(p.t, p.fault())
+	if !p.plantsFaults {
+		servers.Must(p.t, p.fault())
+	}
 }
 
 // await waits for check to succeed, but not on a page that is at fault.
@@ -134,4 +138,29 @@ func call[P, R any](p *page, command cdp.Command[P, R], parameters P) R {
 func evaluate[T any](p *page, expression string) T {
 	p.t.Helper()
 	return run(p, chromedp.Evaluate[T](expression, chromedp.EvalAwaitPromise))
+}
+
+func TestPlantedFaultsOfAPageAreNoticed(t *testing.T) {
+	t.Parallel()
+	worker := servers.NewWorker(t, nil, servers.WorkerOptions{})
+	elsewhere := fmt.Sprintf("http://localhost:%d/", worker.Port())
+	p := open(t, worker)
+	p.read("link", "Create a pipeline")
+	servers.Must(t, p.fault())
+
+	evaluate[int](p, fmt.Sprintf(`setTimeout(() => {
+		document.body.setAttribute("style", "color: red");
+		new Image().src = %q;
+		document.body.innerHTML = "<b>markup</b>";
+	})`, elsewhere))
+	servers.Eventually(t, func(context.Context) error {
+		noticed := fmt.Sprint(p.fault())
+		for _, want := range []string{"inline style", elsewhere, "a script failed", "TrustedHTML"} {
+			if !strings.Contains(noticed, want) {
+				return fmt.Errorf("%q is not among what was noticed: %s", want, noticed)
+			}
+		}
+		return nil
+	})
+	p.plantsFaults = true
 }

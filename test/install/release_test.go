@@ -19,10 +19,14 @@ import (
 
 func TestMain(m *testing.M) { servers.Main(m) }
 
-const version = "v0.99.0"
+const (
+	repository = "../.."
+	version    = "v0.99.0"
+)
 
 func TestSoakArchiveIsReproducibleAndRunsTheDemoAlone(t *testing.T) {
-	first, second, home := clone(t), clone(t), t.TempDir()
+	first := clone(t, repository)
+	second, home := clone(t, first), t.TempDir()
 	const dist = "make dist PLATFORMS=" + runtime.GOOS + "/" + runtime.GOARCH
 	shell(t, first, dist)
 	shell(t, second, "chmod -R go-rwx docs && TZ=Asia/Tokyo GOFLAGS=-buildvcs=false "+dist)
@@ -38,16 +42,16 @@ func TestSoakArchiveIsReproducibleAndRunsTheDemoAlone(t *testing.T) {
 }
 
 func TestSoakGoInstallRunsTheDemoAlone(t *testing.T) {
-	checkout, home := clone(t), t.TempDir()
+	checkout, home := clone(t, repository), t.TempDir()
 	shell(t, checkout, "GOFLAGS=-buildvcs=auto GOBIN="+home+" go install ./cmd/rowtide")
 	wantToStandAlone(t, filepath.Join(home, "rowtide"), checkout)
 }
 
 // clone returns a checkout of the last commit, tagged as a release.
-func clone(t *testing.T) string {
+func clone(t *testing.T, origin string) string {
 	t.Helper()
 	folder := t.TempDir()
-	shell(t, "../..", `git clone --quiet --no-tags "file://$PWD" `+folder)
+	shell(t, origin, `git clone --quiet --no-tags "file://$PWD" `+folder)
 	shell(t, folder, "git tag "+version)
 	return folder
 }

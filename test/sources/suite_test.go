@@ -42,6 +42,7 @@ func TestSnapshotHandsOverToTheStreamWhosePositionAdvancesWhenIdle(t *testing.T)
 		stopWriting()
 		r.catchUp() // The rows so far may have been a part of the snapshot.
 
+		r.topic.awaitSignOfLife()
 		r.source.writeElsewhere(t)
 		r.topic.Sync()
 		r.each(pipeline.kill, pipeline.start) // What was passed while idle must not look like a gap.
