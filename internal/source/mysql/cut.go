@@ -90,12 +90,11 @@ func (c *copier) openReportedViews(ctx context.Context, last bool) (bool, error)
 		return false, err
 	}
 	positions := make([]binlog.Position, len(c.readers))
-	err := onEach(ctx, c.readers, func(ctx context.Context, i int, conn *myconnect.Conn) (err error) {
-		positions[i], err = reportedView(ctx, conn)
-		return err
-	})
-	if err != nil {
-		return false, err
+	for i, conn := range c.readers {
+		var err error
+		if positions[i], err = openedView(ctx, conn); err != nil {
+			return false, err
+		}
 	}
 	for i := len(positions) - 1; i > 0; i-- {
 		if positions[i] == positions[0] {
@@ -111,7 +110,25 @@ func (c *copier) openReportedViews(ctx context.Context, last bool) (bool, error)
 	return true, nil
 }
 
-// reportedView returns where in MariaDB's log a session's view is, or where a new one would be.
+// openedView returns where in MariaDB's log a session's open view is. A session's own answer never changes, so one that
+// comes several times running is not another's.
+func openedView(ctx context.Context, conn *myconnect.Conn) (binlog.Position, error) {
+	const convincing = 5
+	var view binlog.Position
+	for times := 0; times < convincing; times++ {
+		reported, err := reportedView(ctx, conn)
+		if err != nil {
+			return view, err
+		}
+		if reported != view {
+			view, times = reported, 0
+		}
+	}
+	return view, nil
+}
+
+// reportedView returns where in MariaDB's log a session's view is, or where a new one would be. The server passes the
+// answer through a variable that all sessions share, so it may be that of one which shows its status at the same moment.
 func reportedView(ctx context.Context, conn *myconnect.Conn) (binlog.Position, error) {
 	status, err := showValues(ctx, conn, "SHOW STATUS LIKE 'binlog_snapshot_%'")
 	return binlog.Position{File: status["binlog_snapshot_file"], Offset: uint64(numberOrZero(status["binlog_snapshot_position"]))}, err
