@@ -159,7 +159,7 @@ linters:
             - pkg: github.com/rowtide/rowtide/internal/sink/
               desc: the loop knows only the contract
         engine:
-          files: ["**/internal/**", "!**/internal/connect/**", "!**/internal/migrate/**", "!**/internal/cli/**", "!**/internal/demo/**", "!$test"]
+          files: ["**/internal/**", "!**/internal/connect/**", "!**/internal/migrate/**", "!**/internal/metrics/**", "!**/internal/cli/**", "!**/internal/demo/**", "!$test"]
           deny:
             - pkg: github.com/rowtide/rowtide/internal/connect$
               desc: the engine runs without a worker

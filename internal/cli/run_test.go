@@ -198,7 +198,7 @@ func TestCheckPrintsRemediesAndOnlyANewPipelineIsRefused(t *testing.T) {
 
 	wrong := strings.Replace(u.shop.URL(), servers.PostgresPassword, "x"+servers.PostgresPassword, 1)
 	u.start("run", wrong, "--name", "new").exits(exitFailure, "database.password")
-	u.start(u.shop.URL()).exits(exitFailure, "unknown command")
+	u.start(u.shop.URL()).exits(exitUsage, "there is no command")
 	u.start("run").exits(exitUsage, "--help")
 }
 

@@ -3,9 +3,10 @@ package meter
 import "time"
 
 const (
-	// StepLength is the time that a Step covers, and MostSteps is how many a meter keeps.
+	// StepLength is the time that a Step covers.
 	StepLength = 2 * time.Second
-	MostSteps  = 300
+	// MostSteps is how many a meter keeps.
+	MostSteps = 300
 	// rateSteps is how many the present rate is taken over.
 	rateSteps = 3
 )

@@ -245,7 +245,12 @@ func TestSourceWhoseClockIsAheadHasNoNegativeLag(t *testing.T) {
 
 func TestSinkThatHangsIsStalledAndItsSourceIsNotBlamed(t *testing.T) {
 	withRig(t, func(r rig) {
-		r.onCommit = taking(time.Hour)
+		slow := taking(time.Hour)
+		r.onCommit = func(ctx context.Context) error {
+			commit := slow
+			slow = succeed
+			return commit(ctx)
+		}
 		r.send() // The changes queue behind a commit that has none.
 		r.send(made(change.Create, orders, 0))
 		r.wait(20 * time.Second)
@@ -254,7 +259,6 @@ func TestSinkThatHangsIsStalledAndItsSourceIsNotBlamed(t *testing.T) {
 		r.expect(meter.Stalled, 30*time.Minute, "sink was asked to commit")
 		r.expectHistory(meter.Step{Lag: 1796 * time.Second}, meter.Step{Lag: 1798 * time.Second}, meter.Step{Lag: 1800 * time.Second})
 
-		r.onCommit = succeed
 		r.wait(30 * time.Minute)
 		r.expect(meter.Flowing, time.Hour, "")
 	})

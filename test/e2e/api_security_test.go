@@ -115,18 +115,21 @@ func TestCommandsGetInByPasswordOrTokenAndNoLoginIsLogged(t *testing.T) {
 		"rowtide.api.readonly.dashboard.token="+viewerToken)
 	as := func(login string) string { return strings.Replace(root, "://", "://"+login+"@", 1) }
 
-	for _, test := range []struct{ url, token, authorities, want string }{
-		{as("ann:" + adminPassword), "", authority.CertificateFile, "Connector shop not found"},
-		{root, viewerToken, authority.CertificateFile, "yours is read-only"},
-		{root, "", authority.CertificateFile, "a token in $ROWTIDE_TOKEN"},
-		{as("ann:wrong-s3cret"), "", authority.CertificateFile, "refused the one that was given"},
-		{as("ann:" + adminPassword), "", "", "give its authority in --ca-file"},
+	for _, test := range []struct {
+		url, token, authorities, want string
+		status                        int
+	}{
+		{as("ann:" + adminPassword), "", authority.CertificateFile, "Connector shop not found", servers.ExitNotFound},
+		{root, viewerToken, authority.CertificateFile, "yours is read-only", servers.ExitFailed},
+		{root, "", authority.CertificateFile, "a token in $ROWTIDE_TOKEN", servers.ExitFailed},
+		{as("ann:wrong-s3cret"), "", authority.CertificateFile, "refused the one that was given", servers.ExitFailed},
+		{as("ann:" + adminPassword), "", "", "give its authority in --ca-file", servers.ExitFailed},
 	} {
 		options := servers.CommandOptions{Environment: []string{"ROWTIDE_TOKEN=" + test.token, "ROWTIDE_CERT_FILE=" + identity.BundleFile}}
 		command, err := options.Start(t.Context(), "resync", "shop", "--url", test.url, "--ca-file", test.authorities)
 		servers.Must(t, err)
 		t.Cleanup(func() { servers.Must(t, command.Close()) })
-		output := command.WantExit(t, servers.ExitFailed)
+		output := command.WantExit(t, test.status)
 		rig.WantMentions(t, output, test.want)
 		wantNoSecret(t, "the command's output", output, "s3cret")
 	}

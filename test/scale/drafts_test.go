@@ -3,14 +3,13 @@
 package scale
 
 import (
+	"encoding/json"
 	"fmt"
+	"net/http"
 	"strings"
 	"testing"
 	"time"
 
-	"github.com/rowtide/rowtide/internal/config"
-	"github.com/rowtide/rowtide/internal/connector"
-	"github.com/rowtide/rowtide/internal/draft"
 	"github.com/rowtide/rowtide/test/servers"
 )
 
@@ -27,22 +26,30 @@ func TestSoakDraftListsAndMapsThousandsOfTables(t *testing.T) {
 		postgres.Exec(t, script.String())
 		maria.Exec(t, script.String())
 	}
-	worker, _ := connector.NewDefaults(config.Values{"bootstrap.servers": "localhost:1"})
-	desk := draft.Desk{Worker: worker}
-	for _, values := range []config.Values{config.Values(postgres.Connector()), config.Values(maria.Connector())} {
-		all, started := draft.Draft{Config: values, Destination: "kafka"}, time.Now()
-		inventory, err := desk.Tables(t.Context(), all)
-		if err != nil || len(inventory.Tables) != draftTables {
-			t.Fatalf("%d tables were listed: %v, %v", len(inventory.Tables), inventory.Problems, err)
+	worker := servers.NewWorker(t, servers.SharedKafka(t), servers.WorkerOptions{})
+	for _, config := range []servers.Properties{postgres.Connector(), maria.Connector()} {
+		all := draft{Config: config, Destination: "kafka"}
+		for _, path := range []string{"/drafts/tables", "/drafts/types"} {
+			started := time.Now()
+			reply, err := worker.Expect(t.Context(), http.MethodPost, path, all)
+			servers.Must(t, err)
+			t.Logf("%s: %s took %s", config["connector.class"], path, time.Since(started))
+			var found draft
+			servers.Must(t, json.Unmarshal(reply.Body, &found))
+			if len(found.Tables) != draftTables {
+				t.Fatalf("%s gave %d tables: %.500s", path, len(found.Tables), reply.Body)
+			}
+			all.Tables = found.Tables
 		}
-		listed := time.Since(started)
-		for _, table := range inventory.Tables {
-			all.Tables = append(all.Tables, draft.Choice{Name: table.Name})
-		}
-		mapping, err := desk.Types(t.Context(), all)
-		if err != nil || len(mapping.Tables) != draftTables {
-			t.Fatalf("%d tables were mapped: %v, %v", len(mapping.Tables), mapping.Problems, err)
-		}
-		t.Logf("%s: listed in %s, mapped in %s", values["connector.class"], listed, time.Since(started)-listed)
 	}
+}
+
+// draft is the body of a call under /drafts. Replies name their tables in the same way.
+type draft struct {
+	Config      servers.Properties `json:"config"`
+	Destination string             `json:"destination"`
+	Tables      []struct {
+		Schema string `json:"schema"`
+		Table  string `json:"table"`
+	} `json:"tables"`
 }

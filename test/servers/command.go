@@ -93,6 +93,7 @@ const (
 	ExitFailed      = 1
 	ExitHistoryLost = 3
 	ExitFenced      = 4
+	ExitNotFound    = 6
 )
 
 // WantExit waits for the latest run to end with a status, and returns what that run printed.

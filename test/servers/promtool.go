@@ -6,11 +6,11 @@ import (
 	"path/filepath"
 )
 
-// InstallPromtool returns the promtool on PATH, or else installs conda-forge's.
+// InstallPromtool returns the promtool on PATH, or else unpacks the distribution's.
 func InstallPromtool(ctx context.Context) (string, error) {
 	if program, err := exec.LookPath("promtool"); err == nil {
 		return program, nil
 	}
-	folder, err := InstallConda(ctx, "prometheus=2.34.0")
-	return filepath.Join(folder, "promtool"), err
+	root, err := installDebian(ctx, "promtool", "prometheus")
+	return filepath.Join(root, "usr/bin/promtool"), err
 }

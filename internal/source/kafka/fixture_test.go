@@ -3,6 +3,7 @@ package kafka_test
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"sync"
@@ -120,7 +121,9 @@ func (f *fixture) insert(partition int32, ids ...string) {
 }
 
 func (f *fixture) source() *kafka.Source {
-	source := kafka.New(f.Settings)
+	settings := f.Settings
+	settings.Client = maps.Clone(settings.Client) // The test may change it while the source runs.
+	source := kafka.New(settings)
 	f.t.Cleanup(source.Close)
 	return source
 }
