@@ -1,32 +1,39 @@
-GOLANGCI_LINT_VERSION := v2.15.0
-GOLANGCI_LINT := bin/golangci-lint-$(GOLANGCI_LINT_VERSION)
+GOLANGCI_LINT_VERSION := 2.12.2
+GOLANGCI_LINT := bin/golangci-lint-$(GOLANGCI_LINT_VERSION)/bin/golangci-lint
 TSC := internal/console/node_modules/.bin/tsc
 GOVULNCHECK_VERSION := v1.11.0
 FUZZTIME ?= 10s
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64 windows/arm64
 
+# Only the race detector needs cgo. Everything else shares the binary's compiled packages.
+export CGO_ENABLED := 0
+
 # Tests that drive the binary mostly wait, so more run at once than there are cores.
-BLACK_BOX := -count=1 -parallel=4 -p=2
+BLACK_BOX := -count=1 -vet=off -parallel=4 -p=2
+TESTED_BINARY := ROWTIDE_TEST_BINARY="$${ROWTIDE_TEST_BINARY:-$(CURDIR)/rowtide}"
+# These packages start no goroutine, so the race detector would only slow them down.
+SEQUENTIAL := /(format|plan|transform|document|schema|column|convert|catalog|history|binlog|[a-z]+value|extjson|pattern|java[a-z]+)(/|$$)
+INTERNAL := go list -tags=integration ./... | grep -v /test/
 
 .PHONY: build unit test soak fuzz lint vulncheck bench demo dist docs
 
 ## build: the static binary, ./rowtide
 build:
-	CGO_ENABLED=0 go build -o rowtide ./cmd/rowtide
+	go build -o rowtide ./cmd/rowtide
 
 ## unit: the tests that need no server
 unit:
 	go test ./...
 
 ## test: every test but the long ones; installs the servers that they need
-test:
-	go test -tags=integration -race -p=3 $$(go list -tags=integration ./... | grep -v /test/)
-	go test -tags=integration $(BLACK_BOX) -timeout=15m ./test/...
+test: build
+	$(TESTED_BINARY) CGO_ENABLED=1 go test -tags=integration -vet=off -race -p=3 $$($(INTERNAL) | grep -Ev '$(SEQUENTIAL)')
+	$(TESTED_BINARY) go test -tags=integration $(BLACK_BOX) -timeout=15m ./test/... $$($(INTERNAL) | grep -E '$(SEQUENTIAL)')
 
 ## soak: the long runs
-soak:
-	go test -tags=integration,soak $(BLACK_BOX) -timeout=2h -v -run='^TestSoak' ./test/... ./internal/source/mysql/catalog
-	go test -tags=integration,soak $(BLACK_BOX) -timeout=1h -skip='^TestSoak' ./test/replica
+soak: build
+	$(TESTED_BINARY) go test -tags=integration,soak $(BLACK_BOX) -timeout=2h -v -run='^TestSoak' ./test/... ./internal/source/mysql/catalog
+	$(TESTED_BINARY) go test -tags=integration,soak $(BLACK_BOX) -timeout=1h -skip='^TestSoak' ./test/replica
 
 ## fuzz: each fuzz target, for FUZZTIME
 fuzz:
@@ -63,8 +70,7 @@ docs:
 	go run ./cmd/rowtide reference > docs/reference.md
 
 $(GOLANGCI_LINT):
-	GOBIN="$(CURDIR)/bin" go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(GOLANGCI_LINT_VERSION)
-	mv bin/golangci-lint $@
+	micromamba create --yes --quiet --prefix "$(CURDIR)/bin/golangci-lint-$(GOLANGCI_LINT_VERSION)" --channel conda-forge golangci-lint=$(GOLANGCI_LINT_VERSION)
 
 $(TSC): internal/console/package-lock.json
 	cd internal/console && npm ci --ignore-scripts --no-audit --no-fund
