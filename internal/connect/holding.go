@@ -113,6 +113,7 @@ func (w *Worker) hold(state *cluster.State, placed cluster.Connector, commands [
 	held := &holding{Connector: placed, share: connector.Share{Index: shareIn(state, placed), Of: len(placed.Owners)}, cancel: cancel}
 	w.held[placed.Name] = held
 	w.resetMeter(placed.Name)
+	w.slots.outdate()
 	if placed.Target == cluster.Running {
 		if !state.Alone() {
 			w.log.Info("connector assigned to this worker", "connector", placed.Name, "share", held.share.Index, "of", held.share.Of)

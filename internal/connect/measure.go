@@ -21,7 +21,7 @@ type Measures struct {
 	Slots    map[string]*retention.Slot
 }
 
-// Measure answers for this worker's shares, from memory.
+// Measure answers for this worker's shares.
 func (w *Worker) Measure(question Question) Measures {
 	measures := Measures{map[string]meter.Reading{}, map[string]*retention.Slot{}}
 	for name, gauge := range w.gauges(question) {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/rowtide/rowtide/internal/change"
 	"github.com/rowtide/rowtide/internal/cluster"
+	"github.com/rowtide/rowtide/internal/config"
 	"github.com/rowtide/rowtide/internal/connector"
 	"github.com/rowtide/rowtide/internal/retention"
 )
@@ -18,8 +19,8 @@ import (
 const (
 	// The servers' logs are sampled at slotInterval, and at watchedSlotInterval while somebody reads the samples.
 	slotInterval, watchedSlotInterval = 30 * time.Second, 5 * time.Second
-	// slotPatience is how long a listing waits for a server, before it makes do with the last sample.
-	slotPatience = 3 * time.Second
+	// A listing waits slotPatience for a server before it makes do with the last sample, and a status glancePatience.
+	slotPatience, glancePatience = 3 * time.Second, 250 * time.Millisecond
 	// readerLife is how long a config's secrets, and the position of a connector that does not run, are taken to stay the same.
 	readerLife = 5 * time.Minute
 )
@@ -27,7 +28,7 @@ const (
 // slotWatch is what a worker knows of the logs that its connectors read.
 type slotWatch struct {
 	*retention.Sampler
-	// begun is when the last sample was, in milliseconds since 1970.
+	// begun is when the last sample was, in milliseconds since 1970, or zero if that is outdated.
 	begun atomic.Int64
 
 	mutex   sync.Mutex
@@ -43,19 +44,21 @@ type loadedReader struct {
 	resting atomic.Pointer[change.Checkpoint]
 }
 
-// SampledSlots returns the last sample of the servers that this worker's connectors read, from memory.
+// SampledSlots returns a recent sample of the servers that this worker's connectors read.
 func (w *Worker) SampledSlots() []retention.Slot {
-	if time.Since(time.UnixMilli(w.slots.begun.Load())) > watchedSlotInterval {
-		w.sampleSlots()
+	if time.Since(time.UnixMilli(w.slots.begun.Load())) <= watchedSlotInterval {
+		return w.slots.Last()
 	}
-	return w.slots.Last()
+	return w.awaitSample(w.life, glancePatience)
 }
 
 // Slots is SampledSlots after a new sample.
-func (w *Worker) Slots(ctx context.Context) []retention.Slot {
+func (w *Worker) Slots(ctx context.Context) []retention.Slot { return w.awaitSample(ctx, slotPatience) }
+
+func (w *Worker) awaitSample(ctx context.Context, patience time.Duration) []retention.Slot {
 	select {
 	case <-w.sampleSlots():
-	case <-time.After(slotPatience):
+	case <-time.After(patience):
 	case <-ctx.Done():
 	}
 	return w.slots.Last()
@@ -83,7 +86,7 @@ func (w *Worker) DropSlot(ctx context.Context, server, name string) error {
 // Purge drops all that a stopped connector keeps at its source, and then its positions.
 func (w *Worker) Purge(ctx context.Context, name string) error {
 	return w.modifyOffsets(ctx, name, func(ctx context.Context, offsets connector.Offsets) error {
-		pipeline, err := w.runtime.Build(w.cluster.State().Connectors[name].Config, connector.Observer{Log: w.loggerOf(name)})
+		pipeline, err := w.runtime.Build(w.purgedConfig(name), connector.Observer{Log: w.loggerOf(name)})
 		if err != nil {
 			return err
 		}
@@ -92,6 +95,20 @@ func (w *Worker) Purge(ctx context.Context, name string) error {
 		}
 		return offsets.Reset(ctx) // A sink connector also has its consumer group's.
 	})
+}
+
+// purgedConfig spares a publication that another connector names. The server cannot tell that, and the other would lose its
+// place in the log.
+func (w *Worker) purgedConfig(name string) config.Values {
+	connectors := w.cluster.State().Connectors
+	values := connectors[name].Config
+	for _, other := range connectors {
+		if other.Name != name && connector.SharePublication(values, other.Config) {
+			w.loggerOf(name).Warn("the publication stays, because connector " + other.Name + " has one of the same name and database")
+			return connector.SparingPublication(values)
+		}
+	}
+	return values
 }
 
 func (w *Worker) watchSlots() {
@@ -158,6 +175,9 @@ func (w *Worker) taskOf(name string) *task {
 	}
 	return nil
 }
+
+// outdate follows a connector's start or stop, after which the last sample's advice may be to repeat what was just done.
+func (s *slotWatch) outdate() { s.begun.Store(0) }
 
 // forget follows a change to a connector's stored position.
 func (s *slotWatch) forget(name string) {

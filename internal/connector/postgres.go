@@ -3,6 +3,7 @@ package connector
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"net"
 	"net/url"
 	"strconv"
@@ -67,6 +68,32 @@ func (p *postgresDatabase) log() keptLog {
 // slotOf reads the slot's name from a config whose properties have not been applied.
 func slotOf(values config.Values) string {
 	return cmp.Or(strings.TrimSpace(values["slot.name"]), "debezium")
+}
+
+// publicationOf names the database and the publication of a config whose properties have not been applied, or returns "".
+func publicationOf(values config.Values) string {
+	class, _ := Lookup(values[classProperty])
+	if class.Name != postgresClass.Name {
+		return ""
+	}
+	if isDirect(values) {
+		values = withOwnNames(class, values)
+	}
+	return strings.TrimSpace(values["database.dbname"]) + "." + cmp.Or(strings.TrimSpace(values["publication.name"]), "dbz_publication")
+}
+
+// SharePublication reports whether two configs may stream one publication. It disregards their hosts, since a server can have
+// several names.
+func SharePublication(one, other config.Values) bool {
+	publication := publicationOf(one)
+	return publication != "" && publication == publicationOf(other)
+}
+
+// SparingPublication returns a copy of a config whose Task.Remove leaves the publication.
+func SparingPublication(values config.Values) config.Values {
+	values = maps.Clone(values)
+	values["publication.autocreate.mode"] = "disabled"
+	return values
 }
 
 // claim names the replication slot, which belongs to a whole server.

@@ -48,7 +48,8 @@ func (s *Sampler) Sample(ctx context.Context, readers []Reader) {
 	defer looks.Wait()
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
-	maps.DeleteFunc(s.servers, func(key serverKey, _ *server) bool { return groups[key] == nil })
+	// One that is busy stays for now, so that no reader is ever asked twice at once.
+	maps.DeleteFunc(s.servers, func(key serverKey, known *server) bool { return groups[key] == nil && known.busy == nil })
 	for key, group := range groups {
 		known := cmp.Or(s.servers[key], &server{})
 		s.servers[key] = known

@@ -13,7 +13,7 @@ type Role string
 // The roles.
 const (
 	Admin Role = "admin"
-	// ReadOnly changes nothing, makes the worker connect to no server but its peers and its own Kafka, and is shown no secret.
+	// ReadOnly changes nothing, cannot choose a server for the worker to connect to, and is shown no secret.
 	ReadOnly Role = "readonly"
 
 	anonymous Role = ""

@@ -61,3 +61,17 @@ func TestPositionOfAStoppedConnectorIsReadAgainOnlyWhenItChanges(t *testing.T) {
 		c.expect("GET /slots", "", 200, `"retained_bytes":2,`)
 	})
 }
+
+func TestResumedConnectorIsNotToldThatNobodyReadsItsLog(t *testing.T) {
+	withAPI(t, rest.Settings{}, func(c *client) {
+		c.OnReader = func(values config.Values) retention.Reader {
+			stored := func(context.Context) (change.Checkpoint, error) { return change.Checkpoint("x"), nil }
+			return retention.Reader{Connector: values["name"], Kind: retention.KindBinlog, Log: binlog{}, Stored: stored}
+		}
+		c.expect("PUT "+shop+"/pause", "", 202, "")
+		c.expect("GET /slots", "", 200, `"status":"unread"`)
+		c.expect("GET /pipelines/shop", "", 200, `"status":"unread"`)
+		c.expect("PUT "+shop+"/resume", "", 202, "")
+		c.expect("GET /pipelines/shop", "", 200, `"status":"ok","advice":""`)
+	})
+}

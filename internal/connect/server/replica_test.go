@@ -135,3 +135,25 @@ func TestSinkConnectorsOffsetsMoveItsCheckpointAndItsGroup(t *testing.T) {
 	w.await("PUT /connectors/copy/resume", "", "202")
 	awaitOrders(t, replica, "{1,2,3}")
 }
+
+func TestPurgeSparesAPublicationThatAnotherConnectorStreams(t *testing.T) {
+	shop, replica := newOrders(t)
+	w := start(t, Options{Worker: config.Values{"listeners": "http://127.0.0.1:0"}, StateFolder: t.TempDir()})
+	mirror := func(name, slot string, into *servers.Database) {
+		w.await("PUT /connectors/"+name+"/config", asJSON(t, shop.Connector().Without("name").With(servers.Properties{
+			"slot.name": slot, "publication.name": shop.Name, "sink.url": into.URL(),
+		})), name)
+		awaitOrders(t, into, "{1,2,3}")
+	}
+	mirror("original", shop.Name, servers.SharedPostgres(t).NewDatabase(t))
+	mirror("copy", shop.Name+"_copy", replica)
+
+	w.await("DELETE /connectors/original?purge=true", "", "204")
+	shop.Exec(t, "INSERT INTO orders VALUES (4)")
+	awaitOrders(t, replica, "{1,2,3,4}")
+
+	w.await("DELETE /connectors/copy?purge=true", "", "204")
+	if servers.Value[bool](t, shop, "SELECT EXISTS (SELECT FROM pg_publication)") {
+		t.Error("the publication has outlasted its last connector")
+	}
+}
