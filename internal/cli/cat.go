@@ -61,7 +61,10 @@ func catCommand() *cobra.Command {
 
 // cat needs no safeOutput, since browse has escaped the lines.
 func cat(command *cobra.Command, worker *client.Client, given string, query browse.Query) error {
-	if strings.Contains(given, "://") {
+	if scheme, _, isURL := strings.Cut(given, "://"); isURL {
+		if scheme != "kafka" {
+			return misused(command, errors.New("give a topic, or a URL such as kafka://HOST/TOPIC"))
+		}
 		browser, topic, err := connector.BrowserAt(given)
 		if err != nil {
 			return misused(command, err)

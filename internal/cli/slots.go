@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -17,9 +16,7 @@ import (
 )
 
 func slotsCommand() *cobra.Command {
-	var output outputFlags
-	var pair pairFlags
-	command := &cobra.Command{
+	command := slotListing(&cobra.Command{
 		Use:   "slots [SOURCE [SINK]]",
 		Short: "Show how much log each slot, binlog and oplog holds, and for how long",
 		Long: "Slots lists the replication slots on the servers that a worker's connectors read, also those that nobody reads, and\n" +
@@ -29,35 +26,38 @@ func slotsCommand() *cobra.Command {
 			"It exits with 5 if a position is at risk or lost, and otherwise with 2 if one could not be measured.",
 		Example: "  rowtide slots\n  rowtide slots --json\n  rowtide slots postgres://app@localhost/shop\n" +
 			"  rowtide slots mysql://app@localhost/shop sqlite:shop.db",
-	}
+	})
+	list := slotListing(&cobra.Command{
+		Use:     "list [SOURCE [SINK]]",
+		Aliases: []string{"ls"},
+		Short:   "The same as `rowtide slots`",
+		Example: "  rowtide slots list --json",
+	})
+	command.AddCommand(list, dropSlotCommand())
+	return command
+}
+
+func slotListing(command *cobra.Command) *cobra.Command {
+	var output outputFlags
+	var pair pairFlags
 	output.declare(command)
 	pair.declare(command)
 	command.Args = takes(0, 2, "at most a source and a sink")
-	show := func(command *cobra.Command, listed rest.Slots) error {
+	onWorker(command, func(command *cobra.Command, worker *client.Client, ends []string) (err error) {
+		var listed rest.Slots
+		if len(ends) == 0 {
+			listed, err = worker.Slots(command.Context())
+		} else {
+			listed.Slots, err = pair.sampleTwice(command, ends)
+		}
+		if err != nil {
+			return err
+		}
 		if err := present(command, output, listed, describeSlots); err != nil {
 			return err
 		}
 		return slotsOutcome(listed.Slots)
-	}
-	onWorker(command, func(command *cobra.Command, worker *client.Client, ends []string) error {
-		if len(ends) == 0 {
-			listed, err := worker.Slots(command.Context())
-			if err != nil {
-				return err
-			}
-			return show(command, listed)
-		}
-		reader, err := pair.reader(command, ends)
-		if err != nil {
-			return err
-		}
-		slots, err := sampleTwice(command.Context(), reader)
-		if err != nil {
-			return err
-		}
-		return show(command, rest.Slots{Slots: slots})
 	})
-	command.AddCommand(dropSlotCommand())
 	return command
 }
 
@@ -80,7 +80,12 @@ func (f *pairFlags) reader(command *cobra.Command, ends []string) (retention.Rea
 }
 
 // sampleTwice waits between the samples, to tell the growth.
-func sampleTwice(ctx context.Context, reader retention.Reader) ([]retention.Slot, error) {
+func (f *pairFlags) sampleTwice(command *cobra.Command, ends []string) ([]retention.Slot, error) {
+	reader, err := f.reader(command, ends)
+	if err != nil {
+		return nil, err
+	}
+	ctx := command.Context()
 	sampler, readers := retention.NewSampler(slog.New(slog.DiscardHandler)), []retention.Reader{reader}
 	sampler.Sample(ctx, readers)
 	for _, slot := range sampler.Last() {
@@ -116,7 +121,7 @@ func describeSlots(listed rest.Slots) string {
 			ifKnown(slot.RetainedBytes, human.Bytes), ifKnown(slot.GrowthBytesPerSecond, perSecond), ifKnown(slot.LimitBytes, human.Bytes),
 			ifKnown(slot.UntilLimitMs, human.Millis), ifKnown(slot.WindowMs, human.Millis))
 		if slot.Advice != "" {
-			fmt.Fprintf(&advice, "\n%s: %s\n", human.Line(slotTitle(slot)), human.Line(slot.Advice))
+			fmt.Fprintf(&advice, "\n%s: %s\n", human.Line(slotTitle(slot)), human.Text(slot.Advice))
 		}
 	}
 	return table.String() + advice.String()

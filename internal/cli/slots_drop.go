@@ -97,6 +97,9 @@ func pickSlot(command *cobra.Command, slots []retention.Slot, server, name strin
 	}
 	switch len(found) {
 	case 0:
+		if server != "" {
+			name += " on " + server
+		}
 		return retention.Slot{}, cmp.Or[error](doubt, exitError{exitNotFound, fmt.Errorf("there is no slot %s; see `rowtide slots`", name)})
 	case 1:
 		return found[0], nil

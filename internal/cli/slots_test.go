@@ -18,7 +18,7 @@ func TestSlotToDropMustBeTheOnlyOneOfItsName(t *testing.T) {
 	for _, test := range []struct{ server, name, want string }{
 		{"", "old", "give --server with one of: a:1, b:1"},
 		{"b:1", "old", "b:1 <nil>"},
-		{"a:1", "absent", "there is no slot absent"},
+		{"a:1", "absent", "there is no slot absent on a:1"},
 		{"", "absent", "at c:1, it is down"},
 	} {
 		slot, err := pickSlot(dropSlotCommand(), slots, test.server, test.name)

@@ -136,7 +136,7 @@ func (a *application) store(property *Property, member member, filedUnder string
 	}
 
 	if isList := property.Value.kind == TypeList || strings.HasSuffix(name, ".list"); isList && quotedItems.MatchString(text) {
-		a.Reject(filedUnder, "%s is in quotes, which would count as part of the names in it, so that none matched; remove them", name)
+		a.Reject(filedUnder, "%s is in quotes, which would count as part of its items; remove them", name)
 		return
 	}
 	for _, exception := range property.Value.unheeded {
