@@ -7,11 +7,11 @@ var Transforms = Registry[Transformer]{
 	ofPart("Cast", "Changes the types of fields, or of a whole key or value.",
 		func(use Use) Transformer { return &cast{editor: editor{Use: use}} }),
 	ofRecord("DropHeaders", "Removes headers.",
-		func(Use) Transformer { return &dropHeaders{} }),
+		func(Use) Transformer { return &dropHeaders{} }).with(HidesDeletes),
 	ofPart("ExtractField", "Replaces a struct by one of its fields.",
-		func(use Use) Transformer { return &extractField{editor: editor{Use: use}} }),
+		func(use Use) Transformer { return &extractField{editor: editor{Use: use}} }).with(HidesDeletes | BaresText),
 	ofRecord("Filter", "Drops each record that its predicate holds for.",
-		func(Use) Transformer { return filter{} }),
+		func(Use) Transformer { return filter{} }).with(HidesDeletes),
 	ofPart("Flatten", "Replaces nested structs by their fields.",
 		func(use Use) Transformer { return &flatten{editor: editor{Use: use, defaults: true}} }),
 	ofPart("HeaderFrom", "Copies or moves fields into headers.",
@@ -60,4 +60,9 @@ func ofRecord(name, help string, create func(Use) Transformer) Class[Transformer
 
 func router(name, help string, create func(Use) Transformer) Class[Transformer] {
 	return Class[Transformer]{Name: connectPackage + name, Help: help, New: create}
+}
+
+func (c Class[T]) with(effects Effect) Class[T] {
+	c.Effects = effects
+	return c
 }

@@ -3,8 +3,6 @@ package transform
 import (
 	"errors"
 	"fmt"
-	"slices"
-	"strings"
 
 	"github.com/rowtide/rowtide/internal/change"
 	"github.com/rowtide/rowtide/internal/config"
@@ -24,15 +22,6 @@ func (e *editor) withDefaultsOption(finish func(*config.Report), options ...conf
 		Name: "replace.null.with.default", Default: "true", Value: config.Bool.Into(&e.defaults),
 		Help: "Reads a null field as its schema's default, if it has one.",
 	})}
-}
-
-// structure is a struct that is being edited.
-type structure struct {
-	plan.Node
-	// members are its fields as Connect's Struct.get would give them, in a slice of their own.
-	members []plan.Member
-	// schemaless says that it is a document that came with no schema, in which any field may be missing.
-	schemaless bool
 }
 
 // givenNull continues planning with whether a part is null.
@@ -84,56 +73,8 @@ func (e *editor) membersOf(parent plan.Node) []plan.Member {
 	return members
 }
 
-func (s structure) index(name string) int {
-	return slices.IndexFunc(s.members, func(member plan.Member) bool { return member.Name == name })
-}
-
-// field fails if a schema has no such field.
-func (s structure) field(name string) (plan.Node, error) {
-	if index := s.index(name); index >= 0 {
-		return s.members[index].Node, nil
-	}
-	if s.schemaless {
-		return untyped, nil
-	}
-	names := make([]string, len(s.members))
-	for i, member := range s.members {
-		names[i] = member.Name
-	}
-	return plan.Node{}, fmt.Errorf("there is no field %s, only %.300s", name, strings.Join(names, ", "))
-}
-
-// basics returns what Connect's transforms carry over into a schema that they rebuild.
-func (s structure) basics() plan.Schema {
-	like := *s.Schema
-	like.Optional, like.Default = s.schemaless, nil
-	return like
-}
-
-// rebuilt returns a struct of other members. Of two with one name, a schemaless record keeps the later.
-func (s structure) rebuilt(like plan.Schema, members []plan.Member) (plan.Node, error) {
-	var distinct []plan.Member
-	places := map[string]int{}
-	for _, member := range members {
-		switch place, taken := places[member.Name]; {
-		case !taken:
-			places[member.Name], distinct = len(distinct), append(distinct, member)
-		case s.schemaless:
-			distinct[place] = member
-		default:
-			return plan.Node{}, fmt.Errorf("there would be two fields named %s", member.Name)
-		}
-	}
-	return plan.NewStruct(like, distinct...), nil
-}
-
 // replace returns the shape with other members in the part.
 func (e *editor) replace(shape plan.Shape, whole structure, members []plan.Member) ([]plan.Shape, error) {
 	rebuilt, err := whole.rebuilt(whole.basics(), members)
 	return e.Part.With(shape, rebuilt), err
-}
-
-// failing returns a scalar that fails wherever it is evaluated.
-func (u Use) failing(cause error) plan.Expr {
-	return plan.Call{Of: plan.Text(""), Func: func(env *plan.Env, _ change.Value) change.Value { return u.Fail(env, "%w", cause) }}
 }

@@ -24,3 +24,12 @@ var someNames = config.NewParser(config.TypeList, "one or more names, separated 
 func optionalText(text **string) config.Value {
 	return config.Text.OrEmpty().Then(func(value string) { *text = &value })
 }
+
+// Rewriter joins an expression to its replacement, or rejects the property that holds the replacement.
+func Rewriter(matches pattern.List, replacement, property string, report *config.Report) *pattern.Rewriter {
+	rewriter, err := pattern.NewRewriter(matches, replacement)
+	if err != nil {
+		report.Reject(property, "%s is not usable: %v", property, err)
+	}
+	return rewriter
+}

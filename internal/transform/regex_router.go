@@ -18,10 +18,7 @@ func (r *regexRouter) Properties() config.Group {
 		Name: "replacement", Required: true, Value: config.Text.Into(&replacement),
 		Help: "The new name, in which `$1` or `${name}` stands for a group.",
 	}}, Finish: func(report *config.Report) {
-		var err error
-		if r.rewriter, err = pattern.NewRewriter(expression, replacement); err != nil {
-			report.Reject("replacement", "replacement is not usable: %v", err)
-		}
+		r.rewriter = Rewriter(expression, replacement, "replacement", report)
 	}}
 }
 

@@ -3,6 +3,8 @@ package transform
 import (
 	"slices"
 	"strings"
+
+	"github.com/rowtide/rowtide/internal/config"
 )
 
 // Class is a Java class that a config may name, and makes what stands in for it.
@@ -15,8 +17,22 @@ type Class[T any] struct {
 	Parted bool
 	// KeepsTopic says that a transform never sends a record to another topic.
 	KeepsTopic bool
+	Effects    Effect
 	New        func(Use) T
 }
+
+// Effect is a set of things that a transform may do, and that matter beyond its chain.
+type Effect uint8
+
+// The effects.
+const (
+	// NeedsEvents is for one that takes a change event apart, and so loses deletes or routes if the event is gone already.
+	NeedsEvents Effect = 1 << iota
+	// HidesDeletes is for one that may drop or disguise the records of a delete or a change of key.
+	HidesDeletes
+	// BaresText is for one that may make a whole key or value of one column's text.
+	BaresText
+)
 
 // Names lists the ways to name the class in full.
 func (c Class[T]) Names() []string {
@@ -35,6 +51,14 @@ func (r Registry[T]) Names() (names []string) {
 		names = append(names, class.Names()...)
 	}
 	return names
+}
+
+// Having returns the names of a config's transforms whose classes have an effect.
+func (r Registry[T]) Having(effect Effect, values config.Values) []string {
+	return slices.DeleteFunc(config.Split(values["transforms"], ","), func(alias string) bool {
+		class, _, _ := r.lookup(strings.TrimSpace(values["transforms."+alias+".type"]))
+		return class.Effects&effect == 0
+	})
 }
 
 // lookup finds a class by its full name or, as Connect does, by one without the package.

@@ -54,6 +54,11 @@ func (u Use) Fail(env *plan.Env, format string, arguments ...any) change.Value {
 	return change.Value{}
 }
 
+// failing returns a scalar that fails wherever it is evaluated.
+func (u Use) failing(cause error) plan.Expr {
+	return plan.Call{Of: plan.Text(""), Func: func(env *plan.Env, _ change.Value) change.Value { return u.Fail(env, "%w", cause) }}
+}
+
 // blamed is an error that names its transform already.
 type blamed struct{ error }
 

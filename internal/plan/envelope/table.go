@@ -54,12 +54,12 @@ func (e tableEvent) keyChange(counted bool) []plan.Shape {
 	creates := int64(0)
 	if !e.skips(change.Create) {
 		creates = 1
-		shapes = e.records(change.Create, e.transactionBlock(counted, 0), plan.Member{Name: "__debezium.oldkey", Node: e.before.key})
+		shapes = e.records(change.Create, e.transactionBlock(counted, 0), plan.Member{Name: OldKeyHeader, Node: e.before.key})
 	}
 	if e.skips(change.Delete) {
 		return shapes
 	}
-	deletion := e.records(change.Delete, e.transactionBlock(counted, creates), plan.Member{Name: "__debezium.newkey", Node: e.after.key})
+	deletion := e.records(change.Delete, e.transactionBlock(counted, creates), plan.Member{Name: NewKeyHeader, Node: e.after.key})
 	return append(deletion, shapes...)
 }
 

@@ -25,10 +25,10 @@ func (r record) keyFields(row plan.Node, topic string) ([]plan.Member, error) {
 		case !isStruct(r.Key):
 			return r.singleKey()
 		}
-		candidates = members(r.Key)
+		candidates = r.Key.Members()
 	case RecordValue:
 		if isStruct(row) {
-			candidates = members(row)
+			candidates = row.Members()
 		}
 	case RecordHeader:
 		candidates = slices.Clone(r.Headers)

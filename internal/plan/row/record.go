@@ -1,13 +1,12 @@
 package row
 
 import (
-	"slices"
 	"strings"
 
 	"github.com/rowtide/rowtide/internal/change"
 	"github.com/rowtide/rowtide/internal/fault"
 	"github.com/rowtide/rowtide/internal/plan"
-	"github.com/rowtide/rowtide/internal/plan/column"
+	"github.com/rowtide/rowtide/internal/plan/envelope"
 )
 
 // genre is a kind of record.
@@ -28,6 +27,7 @@ type record struct {
 	code                  plan.Expr // An envelope's "op".
 	before, after, source plan.Node
 	document              *documentParts
+	ownTable              namer
 }
 
 var errNoFields = fault.BadRecord.Errorf("the value is neither a change event nor a row, since it has no fields; " +
@@ -46,7 +46,7 @@ var metadataRecords = []struct {
 }
 
 func (s *Settings) recognise(shape plan.Shape) (record, error) {
-	r := record{Settings: s, Shape: shape}
+	r := record{Settings: s, Shape: shape, ownTable: nameAfterTable}
 	if r.recogniseDocument() {
 		return r, nil
 	}
@@ -62,10 +62,10 @@ func (s *Settings) recognise(shape plan.Shape) (record, error) {
 	if isCloudEvent {
 		value = field(value, "data")
 	}
-	switch {
+	switch likeness := envelope.LikenessOf(value.Schema); {
 	case !isStruct(value):
 		return r, errNoFields
-	case s.isEnvelope(value):
+	case likeness == envelope.ChangeEvent, likeness == envelope.MessageEvent, likeness == envelope.OnlyOp && s.EnvelopesOnly:
 		r.code = field(value, "op").Expr
 		r.before, r.after, r.source = field(value, "before"), field(value, "after"), field(value, "source")
 	case isMetadata(value):
@@ -77,23 +77,6 @@ func (s *Settings) recognise(shape plan.Shape) (record, error) {
 		r.genre, r.after = flattened, value
 	}
 	return r, nil
-}
-
-// isEnvelope tells an event from a row that happens to have a column named op.
-func (s *Settings) isEnvelope(value plan.Node) bool {
-	switch op := field(value, "op"); {
-	case op.Schema == nil || op.Schema.Type != plan.String || strings.HasSuffix(value.Schema.Name, ".Value"):
-		return false
-	case s.EnvelopesOnly || strings.HasSuffix(value.Schema.Name, ".Envelope"):
-		return true
-	}
-	isImage := func(part plan.Node) bool { return part.Schema != nil && (isNull(part) || isStruct(part)) }
-	return isImage(field(value, "before")) || isImage(field(value, "after")) || isStruct(field(value, "source"))
-}
-
-// isLogical reports whether a schema is that of one column's values, such as a decimal's.
-func isLogical(schema *plan.Schema) bool {
-	return strings.HasPrefix(schema.Name, "io.debezium.data.") || strings.HasPrefix(schema.Name, "io.debezium.time.")
 }
 
 func isMetadata(value plan.Node) bool {
@@ -145,15 +128,9 @@ func (r record) direct() bool { return r.Variant.Table.Topic == "" }
 // moves reports whether the record is part of a change of key that the sink can make in one step.
 func (r record) moves() bool { return r.direct() && r.Variant.KeyChanged && r.Deletes }
 
-// The headers by which each half of a change of key names the other's key.
-const (
-	oldKeyHeader = "__debezium.oldkey"
-	newKeyHeader = "__debezium.newkey"
-)
-
 // oldKey returns the header of the create that ends a change of key.
 func (r record) oldKey() (plan.Node, bool) {
-	header, found := r.header(oldKeyHeader)
+	header, found := r.header(envelope.OldKeyHeader)
 	return header, found || r.direct() && r.Variant.KeyChanged
 }
 
@@ -163,35 +140,4 @@ func (r record) header(name string) (plan.Node, bool) {
 		return plan.Node{}, false
 	}
 	return r.Headers[index].Node, true
-}
-
-func isNull(node plan.Node) bool {
-	constant, isConstant := node.Expr.(plan.Const)
-	return node.Expr == nil || isConstant && constant.State == change.Null || node.Schema.Name == column.UnknownName
-}
-
-// isStruct reports whether a node has fields that may be present.
-func isStruct(node plan.Node) bool {
-	return !isNull(node) && node.Schema.Type == plan.Struct && !isLogical(node.Schema)
-}
-
-// field returns the zero Node if there is no such field.
-func field(node plan.Node, name string) plan.Node {
-	if node.Schema == nil {
-		return plan.Node{}
-	}
-	found, _ := node.Field(name)
-	return found
-}
-
-func has(node plan.Node, names ...string) bool {
-	return !slices.ContainsFunc(names, func(name string) bool { return field(node, name).Schema == nil })
-}
-
-func members(node plan.Node) []plan.Member {
-	all := make([]plan.Member, len(node.Schema.Fields))
-	for i, each := range node.Schema.Fields {
-		all[i] = plan.Member{Name: each.Name, Node: field(node, each.Name)}
-	}
-	return all
 }

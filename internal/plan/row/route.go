@@ -29,10 +29,7 @@ func (r record) route(planFor func(destination) (plan.Step, error)) (plan.Step, 
 		return pass, nil // As in Debezium, it is left to the delete event, which has a source.
 	}
 
-	names, on := append([]string{"db", "schema", "table"}, needed...), []plan.Expr{r.Topic}
-	if r.document != nil {
-		names = append(names, "collection")
-	}
+	names, on := append([]string{"db", "schema", "table", "collection"}, needed...), []plan.Expr{r.Topic}
 	for _, name := range names {
 		on = append(on, r.sourceField(name))
 	}
@@ -41,7 +38,7 @@ func (r record) route(planFor func(destination) (plan.Step, error)) (plan.Step, 
 		for i, name := range names {
 			source[name] = texts[1+i]
 		}
-		own := r.ownTable(topic, source)
+		own := r.ownTable(r.Variant.Table, topic, source)
 		switch {
 		case format != nil:
 			to, err := r.formatted(format, own, source)
@@ -66,20 +63,16 @@ func (r record) sourceField(name string) plan.Expr {
 	return plan.Null
 }
 
-// ownTable returns the destination that has the name of the record's source. If the record does not say what that
-// is, the topic's name is taken for prefix.schema.table.
-func (r record) ownTable(topic string, source map[string]string) destination {
-	table := r.Variant.Table
-	if !r.direct() && r.document != nil && r.document.extended {
-		if own, known := r.ownCollection(topic, source); known {
-			return own
-		}
+// A namer returns the destination that has the name of a record's source, given the texts of the event's source block.
+type namer func(from *change.Table, topic string, source map[string]string) destination
+
+// nameAfterTable takes the topic's name for prefix.schema.table, if the record does not say where it is from.
+func nameAfterTable(from *change.Table, topic string, source map[string]string) destination {
+	if from.Topic != "" {
+		from = &change.Table{Database: source["db"], Schema: source["schema"], Name: source["table"]}
 	}
-	if !r.direct() {
-		table = &change.Table{Database: source["db"], Schema: source["schema"], Name: source["table"]}
-	}
-	if table.Name != "" {
-		return destination{schema: table.Schema, name: table.Name, topic: topic, source: strings.TrimPrefix(table.String(), ".")}
+	if from.Name != "" {
+		return destination{schema: from.Schema, name: from.Name, topic: topic, source: strings.TrimPrefix(from.String(), ".")}
 	}
 	parts := strings.Split(topic, ".")
 	own := destination{name: parts[len(parts)-1], topic: topic, source: topic}
@@ -111,9 +104,6 @@ func (r record) formatted(format nameFormat, own destination, source map[string]
 // table returns the destination's table, as yet with no columns.
 func (r record) table(to destination) *change.Table {
 	table := &change.Table{Database: to.database, Schema: to.schema, Name: to.name}
-	if r.document != nil && r.TableFormat == "" && to.schema == defaultScope {
-		table.Schema = ""
-	}
 	if from := r.Variant.Table; r.direct() {
 		table.ID, table.Engine, table.Partial = from.ID, from.Engine, from.Partial
 		if r.TableFormat == "" {

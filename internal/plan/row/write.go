@@ -6,6 +6,7 @@ import (
 	"github.com/rowtide/rowtide/internal/change"
 	"github.com/rowtide/rowtide/internal/fault"
 	"github.com/rowtide/rowtide/internal/plan"
+	"github.com/rowtide/rowtide/internal/plan/envelope"
 )
 
 func (r record) write(op change.Op, to destination) (Write, error) {
@@ -64,7 +65,7 @@ func (s *Settings) includes(topic, name string) bool {
 }
 
 func (s *Settings) included(row plan.Node, topic string) []plan.Member {
-	return slices.DeleteFunc(members(row), func(member plan.Member) bool { return !s.includes(topic, member.Name) })
+	return slices.DeleteFunc(row.Members(), func(member plan.Member) bool { return !s.includes(topic, member.Name) })
 }
 
 // arrange puts the fields of a key and of a row in the order of the table's columns. Where both have a field, the
@@ -83,10 +84,6 @@ func (s *Settings) arrange(key, row []plan.Member) []plan.Member {
 		leading = append(leading, part)
 	}
 	return append(leading, row...)
-}
-
-func indexOf(fields []plan.Member, name string) int {
-	return slices.IndexFunc(fields, func(field plan.Member) bool { return field.Name == name })
 }
 
 // placeholder returns none for a row that is new, in which the same text can only be data.
@@ -129,7 +126,7 @@ func (r record) findFormer(write *Write, fields, key []plan.Member) (err error) 
 		write.Old, err = r.formerRow(fields, write.Table.Columns)
 		return err
 	}
-	if header, found := r.header(newKeyHeader); found && write.Op == change.Delete && !r.direct() {
+	if header, found := r.header(envelope.NewKeyHeader); found && write.Op == change.Delete && !r.direct() {
 		write.New, err = r.otherKey(key, header)
 		return err
 	}
@@ -144,8 +141,8 @@ func (r record) findFormer(write *Write, fields, key []plan.Member) (err error) 
 	case !r.moves():
 		write.KeyChanged = true
 	case write.Old == nil:
-		return fault.Operator.Errorf("the row's key has changed, but the record no longer says what it was; " +
-			"keep the header __debezium.oldkey, or set primary.key.mode=record_key")
+		return fault.Operator.Errorf("the row's key has changed, but the record no longer says what it was; "+
+			"keep the header %s, or set primary.key.mode=record_key", envelope.OldKeyHeader)
 	default:
 		write.Op = change.Update
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/rowtide/rowtide/internal/broker"
 	"github.com/rowtide/rowtide/internal/change"
 	"github.com/rowtide/rowtide/internal/format"
+	events "github.com/rowtide/rowtide/internal/plan/envelope"
 )
 
 // The bounds on what is remembered about one topic. A full cache starts again.
@@ -188,7 +189,7 @@ func (d *decoder) shareHeaders(t *topicDecoder, record *record, key *format.Layo
 
 // decodeHeader reads the other key of a key change in the layout of the record's own.
 func (d *decoder) decodeHeader(decoder format.Decoder, name, value []byte, key *format.Layout) (*format.Layout, error) {
-	if key != nil && (string(name) == "__debezium.oldkey" || string(name) == "__debezium.newkey") {
+	if key != nil && (string(name) == events.OldKeyHeader || string(name) == events.NewKeyHeader) {
 		if guided, can := decoder.(format.GuidedDecoder); can && guided.DecodeAs(key, value, &d.cells) {
 			return key, nil
 		}

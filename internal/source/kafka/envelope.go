@@ -2,13 +2,12 @@ package kafka
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/rowtide/rowtide/internal/change"
 	"github.com/rowtide/rowtide/internal/fault"
 	"github.com/rowtide/rowtide/internal/format"
 	"github.com/rowtide/rowtide/internal/plan"
-	"github.com/rowtide/rowtide/internal/plan/column"
+	events "github.com/rowtide/rowtide/internal/plan/envelope"
 )
 
 var opCodes = [...]string{change.Read: "r", change.Create: "c", change.Update: "u", change.Delete: "d", change.Truncate: "t"}
@@ -40,23 +39,16 @@ func fieldsOf(schema *plan.Schema, start int) map[string]field {
 
 // envelopeOf returns nil for any other value, such as a flattened row whose columns happen to have these names.
 func envelopeOf(schema *plan.Schema) *envelope {
+	if events.LikenessOf(schema) != events.ChangeEvent {
+		return nil
+	}
 	fields := fieldsOf(schema, 0)
 	e := &envelope{op: fields["op"], before: fields["before"], after: fields["after"]}
-	if source := fields["source"]; source.isRow() {
+	if source := fields["source"]; events.HasParts(source.schema) {
 		block := fieldsOf(source.schema, source.cell)
-		e.snapshot, e.ofDocument = block["snapshot"], !e.after.isRow() && block["collection"].schema != nil
+		e.snapshot, e.ofDocument = block["snapshot"], !events.HasParts(e.after.schema) && block["collection"].schema != nil
 	}
-	_, isMessage := fields["message"]
-	switch {
-	case e.op.schema == nil, e.op.schema.Type != plan.String, strings.HasSuffix(schema.Name, ".Value"):
-		return nil
-	case strings.HasSuffix(schema.Name, ".Envelope"), e.before.mayBeRow(), e.after.mayBeRow():
-		return e
-	case fields["source"].isRow() && !isMessage:
-		return e
-	default:
-		return nil
-	}
+	return e
 }
 
 // Envelope tells what the Debezium events of one schema do, from their cells.
@@ -76,14 +68,6 @@ func (e Envelope) Operation(cells []change.Value) (change.Op, bool) {
 
 // OfDocument reports whether the events are MongoDB's, whose before and after are JSON text.
 func (e Envelope) OfDocument() bool { return e.fields.ofDocument }
-
-func (f field) isRow() bool {
-	return f.schema != nil && f.schema.Type == plan.Struct && !strings.HasPrefix(f.schema.Name, "io.debezium.data.")
-}
-
-func (f field) mayBeRow() bool {
-	return f.isRow() || f.schema != nil && f.schema.Name == column.UnknownName
-}
 
 func (f field) present(cells []change.Value) bool {
 	return f.schema != nil && cells[f.cell].State == change.Present

@@ -142,6 +142,15 @@ func TestEventsWithoutSchemasAreRecognised(t *testing.T) {
 	expect(t, unwrap, withBeat[1:], "orders {id:2,status:paid,__op:u}", "orders null", "beat -")
 }
 
+func TestARowWithoutASchemaIsNoEventForHavingAFractionNamedAfter(t *testing.T) {
+	fraction := plan.NewStruct(plan.Schema{Name: "io.debezium.data.VariableScaleDecimal", Optional: true}, envelope.Text("value", "1"))
+	row := plan.NewStruct(plan.Schema{Optional: true}, envelope.Text("op", "raise"), plan.Member{Name: "after", Node: fraction})
+	shapes, err := mustConfigure(t, "ExtractNewRecordState")(plan.Shape{Topic: plan.Text("prices"), Value: row})
+	if err != nil || len(shapes) != 1 || shapes[0].Value.Schema != row.Schema {
+		t.Errorf("the row became %+v (%v)", shapes, err)
+	}
+}
+
 func TestFilterKeepsTombstonesAndTruncatesThatItCannotJudge(t *testing.T) {
 	const condition = "condition=value.op == 'u' && value.before.id == 2"
 	expect(t, mustConfigure(t, "Filter", condition, "topic.regex=db.*"), withBeat, "orders u", "orders -", "beat -")

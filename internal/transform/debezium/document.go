@@ -35,8 +35,3 @@ func (p planDocument) object(name string) (plan.Node, error) {
 	}
 	return planned, err
 }
-
-// givenPresence continues planning with whether a node has a value.
-func givenPresence(node plan.Node, then transform.Verdict) ([]plan.Shape, error) {
-	return plan.Given(node.IsNull(), func(null change.Value) ([]plan.Shape, error) { return then(null.Number == 0) })
-}

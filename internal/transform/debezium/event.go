@@ -7,19 +7,20 @@ import (
 
 	"github.com/rowtide/rowtide/internal/change"
 	"github.com/rowtide/rowtide/internal/plan"
+	"github.com/rowtide/rowtide/internal/plan/envelope"
+	"github.com/rowtide/rowtide/internal/transform"
 )
 
-// isEvent reports whether a value is a change event. One that came with no schema is known by its fields.
+// isEvent reports whether a value is a change event. As in Debezium, one whose schema has a name is known by that alone.
 func isEvent(value plan.Node) bool {
 	switch {
 	case value.Schema == nil || isNull(value):
 		return false
 	case value.Schema.Name != "":
 		return strings.HasSuffix(value.Schema.Name, ".Envelope")
+	default:
+		return envelope.LikenessOf(value.Schema) == envelope.ChangeEvent
 	}
-	op := field(value, "op")
-	hasPart := isStruct(field(value, "before")) || isStruct(field(value, "after")) || isStruct(field(value, "source"))
-	return op.Schema != nil && op.Schema.Type == plan.String && hasPart && field(value, "message").Schema == nil
 }
 
 func isStruct(node plan.Node) bool { return node.Schema != nil && node.Schema.Type == plan.Struct }
@@ -97,4 +98,14 @@ func withFields(node plan.Node, like plan.Schema, added ...plan.Member) (plan.No
 		members = append(members, member)
 	}
 	return node.Rebuild(like, members...), nil
+}
+
+// givenPresence continues planning with whether a node has a value.
+func givenPresence(node plan.Node, then transform.Verdict) ([]plan.Shape, error) {
+	return plan.Given(node.IsNull(), func(null change.Value) ([]plan.Shape, error) { return then(null.Number == 0) })
+}
+
+// isBlank is true of null too.
+func isBlank(text change.Value) bool {
+	return !slices.ContainsFunc(text.Bytes(), func(character byte) bool { return character > ' ' })
 }

@@ -24,14 +24,6 @@ func newLogicalRouter(keyField string) func(transform.Use) transform.Transformer
 	return func(transform.Use) transform.Transformer { return &logicalRouter{keyField: keyField} }
 }
 
-func rewriter(matches pattern.List, replacement, property string, report *config.Report) *pattern.Rewriter {
-	rewriter, err := pattern.NewRewriter(matches, replacement)
-	if err != nil {
-		report.Reject(property, "%s is not usable: %v", property, err)
-	}
-	return rewriter
-}
-
 func (r *logicalRouter) Properties() config.Group {
 	var topics, origins pattern.List
 	var topic, origin string
@@ -57,13 +49,13 @@ func (r *logicalRouter) Properties() config.Group {
 		config.NoEffect("logical.destination.cache.size", config.Long, uncached),
 		config.NoEffect("logical.table.cache.size", config.Long, uncached),
 	}, Finish: func(report *config.Report) {
-		r.topics = rewriter(topics, topic, "topic.replacement", report)
+		r.topics = transform.Rewriter(topics, topic, "topic.replacement", report)
 		switch {
 		case origins.Empty():
 		case origin == "":
 			report.Reject("key.field.replacement", "key.field.replacement is required with key.field.regex")
 		default:
-			r.origins = rewriter(origins, origin, "key.field.replacement", report)
+			r.origins = transform.Rewriter(origins, origin, "key.field.replacement", report)
 		}
 	}}
 }

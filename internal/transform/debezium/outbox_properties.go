@@ -97,6 +97,6 @@ func (o *outbox) properties(idField string, finish func(), own ...config.Propert
 		config.NoEffect("tracing.with.context.field.only", config.Bool, untraced),
 	}, own...), Finish: func(report *config.Report) {
 		finish()
-		o.router = rewriter(routes, replacement, "route.topic.replacement", report)
+		o.router = transform.Rewriter(routes, replacement, "route.topic.replacement", report)
 	}}
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/rowtide/rowtide/internal/change"
 	"github.com/rowtide/rowtide/internal/config"
+	"github.com/rowtide/rowtide/internal/javadate"
 	"github.com/rowtide/rowtide/internal/plan"
 	"github.com/rowtide/rowtide/internal/transform"
 	"github.com/rowtide/rowtide/internal/transform/javahash"
@@ -99,13 +100,12 @@ func (p *partitionRouting) hashOf(schema *plan.Schema) hasher {
 
 // hashCodeOf goes by the Java class in which Connect holds a schema's values.
 func hashCodeOf(schema *plan.Schema) hasher {
-	const dayMillis = 24 * 60 * 60 * 1000
 	switch schema.Name {
 	case plan.DecimalName:
 		scale, _ := strconv.Atoi(schema.Parameter("scale"))
 		return func(value change.Value) int32 { return javahash.Decimal(value.Bytes(), scale) }
 	case "org.apache.kafka.connect.data.Date":
-		return func(value change.Value) int32 { return javahash.Long(value.Number * dayMillis) }
+		return func(value change.Value) int32 { return javahash.Long(value.Number * javadate.DayMillis) }
 	default:
 		return plainHashCodes[schema.Type]
 	}

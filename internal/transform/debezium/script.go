@@ -39,9 +39,9 @@ func (s *script) where(shape plan.Shape, apply plan.Transform) ([]plan.Shape, er
 		if s.onNull == "evaluate" {
 			return apply(shape)
 		}
-		return plan.Given(shape.Value.IsNull(), func(null change.Value) ([]plan.Shape, error) {
+		return givenPresence(shape.Value, func(present bool) ([]plan.Shape, error) {
 			switch {
-			case null.Number == 0:
+			case present:
 				return apply(shape)
 			case s.onNull == "drop":
 				return nil, nil

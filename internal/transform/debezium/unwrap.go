@@ -2,7 +2,6 @@ package debezium
 
 import (
 	"errors"
-	"log/slog"
 	"slices"
 	"strconv"
 
@@ -10,33 +9,7 @@ import (
 	"github.com/rowtide/rowtide/internal/plan"
 	"github.com/rowtide/rowtide/internal/plan/envelope"
 	"github.com/rowtide/rowtide/internal/transform"
-	"github.com/rowtide/rowtide/internal/transform/document"
 )
-
-// deletion says what a delete event becomes.
-type deletion uint8
-
-const (
-	dropped     deletion = iota
-	nullRow              // A null that has the row's schema.
-	tombstone            // No value at all.
-	markedAsRow          // The old row. Every row then has the field __deleted.
-)
-
-// deleteMode says what becomes of a delete event, and of the tombstone after it.
-type deleteMode struct {
-	deletion       deletion
-	keepsTombstone bool
-}
-
-// extraction is what the transforms that unwrap rows and documents have in common.
-type extraction struct {
-	transform.Use
-	deleteMode
-	fields, headers metadata
-	// keepsTruncates passes a truncate on as the event that it is, since no row can stand for it.
-	keepsTruncates bool
-}
 
 // unwrap is ExtractNewRecordState.
 type unwrap struct {
@@ -53,35 +26,6 @@ type unwrap struct {
 
 func newUnwrap(use transform.Use) transform.Transformer {
 	return &unwrap{extraction: extraction{Use: use}}
-}
-
-// Audience is what reads unwrapped records, which decides how a delete stays a delete.
-type Audience uint8
-
-// The audiences.
-const (
-	Topics Audience = iota // A delete becomes a tombstone.
-	Tables                 // Likewise, and a truncate stays.
-	Lines                  // There are no keys, so a delete becomes its row, marked. A truncate stays.
-)
-
-// Unwrap returns ExtractNewRecordState, or for MongoDB's events ExtractNewDocumentState, with the options that suit an audience.
-func Unwrap(label string, audience Audience) transform.Chain {
-	u := &unwrap{extraction: extraction{Use: transform.Use{Label: label}, deleteMode: deleteMode{deletion: tombstone}}}
-	switch audience {
-	case Topics:
-	case Tables:
-		// A topic's compaction may have left a tombstone without its delete event.
-		u.keepsTombstone, u.keepsTruncates, u.needsKey = true, true, true
-	case Lines:
-		u.deletion, u.keepsTruncates = markedAsRow, true
-	}
-	rules := document.BSON{MixedArraysAsText: true, FieldName: envelope.AdjustNone.FieldName}
-	u.documents = (&unwrapDocument{extraction: u.extraction, rules: rules, marksWithID: true}).Apply
-	if audience == Tables {
-		u.documents = func(plan.Shape) ([]plan.Shape, error) { return nil, errDocumentInTable }
-	}
-	return transform.Link(u.Use, u, true)
 }
 
 func (u *unwrap) Apply(shape plan.Shape) ([]plan.Shape, error) {
@@ -124,27 +68,7 @@ func (u *unwrap) Apply(shape plan.Shape) ([]plan.Shape, error) {
 var (
 	errNoKey = errors.New("the row has no key, so an update or a delete cannot find it once it is unwrapped; give its table a primary key")
 	errNoRow = errors.New("the event holds a document as text, and no row; use " + documentClassPrefix + "ExtractNewDocumentState")
-	// A row would keep the fields that its document has lost, and a column could not follow a change of type.
-	errDocumentInTable = errors.New("a database makes columns of a document only from its whole event; remove unwrapCdc")
 )
-
-func (u *extraction) tombstone(shape plan.Shape) []plan.Shape {
-	if !u.keepsTombstone {
-		return nil
-	}
-	shape.Headers = slices.Concat(shape.Headers, u.headers.ofTombstone(shape.Follows))
-	shape.Follows = plan.Node{}
-	return []plan.Shape{shape}
-}
-
-func (u *extraction) truncate(shape plan.Shape) []plan.Shape {
-	if u.keepsTruncates {
-		return []plan.Shape{shape}
-	}
-	slog.Warn("a truncate has no row to unwrap, so it is left out, and a replica keeps its rows",
-		"by", u.Label, "table", shape.Variant.Table)
-	return nil
-}
 
 func (u *unwrap) value(event, row plan.Node, deleted bool) (plan.Node, error) {
 	switch {
@@ -176,9 +100,4 @@ func (u *unwrap) route(topic plan.Expr, row plan.Node) (plan.Expr, error) {
 		}
 		return names[0]
 	}}, err
-}
-
-// isBlank is true of null too.
-func isBlank(text change.Value) bool {
-	return !slices.ContainsFunc(text.Bytes(), func(character byte) bool { return character > ' ' })
 }

@@ -8,7 +8,6 @@ import (
 
 	"github.com/rowtide/rowtide/internal/change"
 	"github.com/rowtide/rowtide/internal/plan"
-	"github.com/rowtide/rowtide/internal/plan/column"
 )
 
 // kind is the type of a term. A value of any kind may be null.
@@ -97,7 +96,7 @@ var plainKinds = map[plan.Type]kind{
 
 func termOf(node plan.Node) term {
 	switch schema := node.Schema; {
-	case schema == nil || schema.Name == column.UnknownName:
+	case schema == nil || schema.Name == plan.UnknownName:
 		return nullTerm
 	case schema.Name == variableScaleDecimal:
 		scale, _ := node.Field("scale")
