@@ -17,12 +17,12 @@ func init() { _ = flag.Set("rapid.seed", "1") }
 // ledger is a leader that needs no journal. A config's "shares" and "file" are its demand.
 type ledger struct {
 	self   Member
-	stored records
+	stored Stored
 	// files holds those on the leader's machine.
 	files []string
 }
 
-func (l *ledger) state() *State { return &State{Stored: l.stored.decoded(), Self: l.self} }
+func (l *ledger) state() *State { return &State{Stored: l.stored, Self: l.self} }
 
 func (l *ledger) demand(connector Connector) Demand {
 	shares, _ := strconv.Atoi(connector.Config["shares"])
@@ -33,7 +33,7 @@ func (l *ledger) demand(connector Connector) Demand {
 func (l *ledger) write(edit func(*draft)) *State {
 	next := newDraft(l.state())
 	edit(next)
-	l.stored.apply(next.finish(l.demand, false))
+	l.stored = l.stored.with(next.finish(l.demand, false))
 	return l.state()
 }
 
@@ -65,7 +65,7 @@ func loads(state *State) map[string]int {
 
 func TestPlacementsAreCompleteBalancedAndSticky(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		l, joined := &ledger{stored: records{}}, 0
+		l, joined := &ledger{}, 0
 		state := l.seat(machine("first"))
 		// step checks a change. Only the connectors that disturbs names may get a new placement.
 		step := func(next *State, disturbs func(Connector) bool) {
@@ -130,7 +130,7 @@ func checkPlacement(t *rapid.T, state *State, now Connector, shares int, before 
 }
 
 func TestConnectorWithAFileStaysWithIt(t *testing.T) {
-	l := &ledger{stored: records{}}
+	l := &ledger{}
 	expect := func(state *State, owners ...string) {
 		t.Helper()
 		for name, connector := range state.Connectors {

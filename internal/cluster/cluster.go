@@ -30,8 +30,6 @@ import (
 	"context"
 	"errors"
 	"log/slog"
-	"maps"
-	"reflect"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -64,9 +62,8 @@ type Cluster struct {
 	// writing is held throughout each of the leader's changes.
 	writing *semaphore.Weighted
 
-	state  atomic.Pointer[State]
-	mutex  sync.Mutex // Guards stored, and the replacement of state.
-	stored records
+	state atomic.Pointer[State]
+	mutex sync.Mutex // Guards the replacement of state.
 }
 
 // journal is where a cluster's records are kept. It hands whatever is written there to Cluster.apply.
@@ -82,7 +79,7 @@ type journal interface {
 }
 
 func newCluster(self Member, demand func(Connector) Demand, log *slog.Logger) *Cluster {
-	c := &Cluster{self: self, demand: demand, log: log, writing: semaphore.NewWeighted(1), stored: records{}}
+	c := &Cluster{self: self, demand: demand, log: log, writing: semaphore.NewWeighted(1)}
 	c.life, c.end = context.WithCancelCause(context.Background())
 	c.state.Store(&State{Self: self, superseded: make(chan struct{})})
 	return c
@@ -142,8 +139,7 @@ func (c *Cluster) apply(change records, position int64) {
 	c.update(func(next *State) {
 		next.position = position
 		if len(change) > 0 {
-			c.stored.apply(change)
-			next.Stored = c.stored.decoded()
+			next.Stored = next.with(change)
 		}
 	})
 }
@@ -164,31 +160,6 @@ func (c *Cluster) AddTopics(ctx context.Context, name string, topics []string) e
 	change := records{}
 	for _, topic := range topics {
 		change[key{Kind: topicKind, Connector: name, Topic: topic}] = &value{}
-	}
-	return c.journal.add(ctx, change)
-}
-
-// Report replaces what this worker says of itself. State shows it at once, and the other workers learn of it shortly.
-func (c *Cluster) Report(report Report) {
-	if !reflect.DeepEqual(report, c.State().own) {
-		c.update(func(next *State) { next.own = report })
-	}
-}
-
-// publishReport writes whatever the topic lacks of this worker's report.
-func (c *Cluster) publishReport(ctx context.Context, state *State) error {
-	if _, isMember := state.Member(c.self.Run); !isMember || state.Alone() {
-		return nil
-	}
-	change, published := state.own.records(c.self.Run), state.reports[c.self.Run].records(c.self.Run)
-	for key := range published {
-		if change[key] == nil {
-			change[key] = nil
-		}
-	}
-	maps.DeleteFunc(change, func(k key, v *value) bool { return reflect.DeepEqual(v, published[k]) })
-	if len(change) == 0 {
-		return nil
 	}
 	return c.journal.add(ctx, change)
 }

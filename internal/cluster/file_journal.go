@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"slices"
 	"sync"
 
 	"github.com/rowtide/rowtide/internal/state"
@@ -16,8 +17,9 @@ type fileJournal struct {
 	file  *state.File[[]fileRecord]
 	apply func(change records, position int64)
 
-	mutex     sync.Mutex
-	confirmed records
+	mutex sync.Mutex
+	// confirmed is what the file holds.
+	confirmed map[key]fileRecord
 }
 
 // fileRecord holds what a record of the topic would.
@@ -31,29 +33,29 @@ func openFileJournal(path string, apply func(records, int64)) (*fileJournal, err
 	if err != nil {
 		return nil, err
 	}
-	stored, err := readFile(path)
+	confirmed, stored, err := readFile(path)
 	if err != nil {
 		file.Release()
 		return nil, fmt.Errorf("read the connectors' configs: %w", err)
 	}
 	apply(stored, 0)
-	return &fileJournal{file: file, apply: apply, confirmed: stored}, nil
+	return &fileJournal{file: file, apply: apply, confirmed: confirmed}, nil
 }
 
-func readFile(path string) (records, error) {
+func readFile(path string) (map[key]fileRecord, records, error) {
 	content, err := state.Read[[]fileRecord](path)
 	if errors.Is(err, state.ErrDamaged) {
-		return nil, fmt.Errorf("%w; restore it, or delete it and register each connector again under the same name", err)
+		return nil, nil, fmt.Errorf("%w; restore it, or delete it and register each connector again under the same name", err)
 	}
-	stored := records{}
+	spelled, decoded := map[key]fileRecord{}, records{}
 	for _, record := range content {
 		key, value, err := decode(record.Key, record.Value)
 		if err != nil {
-			return nil, fmt.Errorf("cannot read a record of %s: %w", path, err)
+			return nil, nil, fmt.Errorf("cannot read a record of %s: %w", path, err)
 		}
-		stored.apply(records{key: value})
+		spelled[key], decoded[key] = record, value
 	}
-	return stored, err
+	return spelled, decoded, err
 }
 
 func (*fileJournal) catchUp(context.Context) error { return nil }
@@ -66,16 +68,14 @@ func (j *fileJournal) add(_ context.Context, change records) error {
 	j.mutex.Lock()
 	defer j.mutex.Unlock()
 	next := maps.Clone(j.confirmed)
-	next.apply(change)
-	content := make([]fileRecord, 0, len(next))
-	for key, value := range next {
+	for key, value := range change {
 		rawKey, rawValue, err := encode(key, value)
 		if err != nil {
 			return err
 		}
-		content = append(content, fileRecord{rawKey, rawValue})
+		put(next, key, fileRecord{rawKey, rawValue}, value != nil)
 	}
-	if err := j.file.Write(content); err != nil {
+	if err := j.file.Write(slices.Collect(maps.Values(next))); err != nil {
 		return fmt.Errorf("store the connectors' configs: %w", err)
 	}
 	j.confirmed = next

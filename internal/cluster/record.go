@@ -3,7 +3,6 @@ package cluster
 import (
 	"encoding/json"
 	"fmt"
-	"strings"
 )
 
 // formatVersion is in every value. It rises when an older Rowtide would misread a record; an added field that an
@@ -52,16 +51,6 @@ type versionedValue struct {
 // records is a journal's content, or a change to it. In a change, nil removes a key.
 type records map[key]*value
 
-func (r records) apply(change records) {
-	for key, value := range change {
-		if value == nil {
-			delete(r, key)
-		} else {
-			r[key] = value
-		}
-	}
-}
-
 // inOrder returns a change's keys, with those that carry a revision last: a reader that has got as far as a revision
 // then has all that it stands for.
 func (r records) inOrder() []key {
@@ -74,62 +63,6 @@ func (r records) inOrder() []key {
 		}
 	}
 	return append(first, last...)
-}
-
-func (r records) decoded() Stored {
-	stored := Stored{Connectors: map[string]Connector{}, Topics: map[string]map[string]bool{}, reports: map[string]Report{}}
-	for key, value := range r {
-		switch key.Kind {
-		case ownerKind:
-			stored.Leader, stored.Members, stored.Revision = value.Owner, value.Members, value.Revision
-		case connectorKind:
-			stored.Connectors[key.Connector] = Connector{key.Connector, value.Config, value.Target, value.Placement}
-		case topicKind:
-			if stored.Topics[key.Connector] == nil {
-				stored.Topics[key.Connector] = map[string]bool{}
-			}
-			stored.Topics[key.Connector][key.Topic] = true
-		case adoptionKind:
-			stored.Adopted = append(stored.Adopted, key.Digest)
-		case secretKind:
-			stored.Secret = value.Secret
-		case holdingKind, reportKind:
-			stored.reports[key.Run] = stored.reports[key.Run].with(key, value)
-		}
-	}
-	return stored
-}
-
-func (r Report) with(k key, v *value) Report {
-	if k.Kind == reportKind {
-		r.Seen = v.Revision
-		return r
-	}
-	if r.Holdings == nil {
-		r.Holdings = map[string]Holding{}
-	}
-	r.Holdings[k.Connector] = v.Holding
-	return r
-}
-
-func (r Report) records(run string) records {
-	all := records{{Kind: reportKind, Run: run}: {Revision: r.Seen}}
-	for name, holding := range r.Holdings {
-		all[key{Kind: holdingKind, Connector: name, Run: run}] = &value{Holding: holding.storable()}
-	}
-	return all
-}
-
-// storable returns a holding that fits a record, and is read back as it was written.
-func (h Holding) storable() Holding {
-	const longestText, mostWarnings = 8 << 10, 50
-	cut := func(text string) string { return strings.ToValidUTF8(text[:min(len(text), longestText)], "?") }
-	warnings := h.Warnings[:min(len(h.Warnings), mostWarnings)]
-	h.Trace, h.Warnings = cut(h.Trace), nil
-	for _, warning := range warnings {
-		h.Warnings = append(h.Warnings, cut(warning))
-	}
-	return h
 }
 
 func encode(k key, v *value) (rawKey, rawValue []byte, err error) {

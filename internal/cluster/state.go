@@ -82,23 +82,6 @@ type Holding struct {
 	Copying bool `json:"copying,omitempty"`
 }
 
-// Stored is what the topic or the file holds.
-type Stored struct {
-	// Revision rises with each of the leader's changes.
-	Revision   int64
-	Leader     Member
-	Members    []Member
-	Connectors map[string]Connector
-	// Topics holds the set of topics that each connector has used.
-	Topics map[string]map[string]bool
-	// Adopted holds the digests of the offsets files whose positions have been copied to Kafka.
-	Adopted []string
-	// Secret is known to whoever can read the topic. It is empty without Kafka.
-	Secret string
-
-	reports map[string]Report // By run.
-}
-
 // State is a cluster at one moment, as one worker sees it. Nothing in it is ever modified.
 type State struct {
 	Stored
