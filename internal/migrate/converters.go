@@ -5,6 +5,7 @@ import (
 	"maps"
 	"net/url"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/rowtide/rowtide/internal/config"
@@ -120,7 +121,7 @@ func (m *Move) deduce(part string, own config.Values, notations []connector.Nota
 		return own, nil
 	case notation == connector.JSONWithSchema, notation == connector.JSONWithoutSchema && !m.carriesText():
 		m.note("takes %s from the records; if Kafka Connect's file gives it further options, name that in --worker-file", part)
-		schemas := map[bool]string{true: "true", false: "false"}[notation == connector.JSONWithSchema]
+		schemas := strconv.FormatBool(notation == connector.JSONWithSchema)
 		return config.Values{part: jsonConverter, part + ".schemas.enable": schemas}, nil
 	default:
 		return m.askConverter(part)

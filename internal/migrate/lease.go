@@ -12,6 +12,7 @@ import (
 	"github.com/rowtide/rowtide/internal/connect/client"
 	"github.com/rowtide/rowtide/internal/connect/rest"
 	"github.com/rowtide/rowtide/internal/fault"
+	"github.com/rowtide/rowtide/internal/source"
 )
 
 // A lease keeps other migrations away from one connector. Kafka Connect's API has no conditional change, so only the
@@ -37,7 +38,7 @@ func (g Migration) withLease(ctx context.Context, name string, work func(Migrati
 	renewal, cancel := context.WithCancel(ctx)
 	var renewer sync.WaitGroup
 	renewer.Go(func() {
-		for sleep(renewal, rest.LeaseTerm/5) == nil {
+		for source.Sleep(renewal, rest.LeaseTerm/5) == nil {
 			_ = held.renew(renewal) // The next change finds out for itself.
 		}
 	})

@@ -1,7 +1,9 @@
 package migrate
 
 import (
+	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -82,4 +84,11 @@ func (m *Move) reversed() *Move {
 		Name: m.Name, From: m.To, To: m.From, Source: m.Target, Target: m.Source,
 		class: m.class, halted: true, operator: m.operator,
 	}
+}
+
+func sortedProperties(values config.Values) []string { return slices.Sorted(maps.Keys(values)) }
+
+// setting returns a property's value as both products read an enumerated one.
+func setting(values config.Values, property, fallback string) string {
+	return cmp.Or(strings.ToLower(strings.TrimSpace(values[property])), fallback)
 }

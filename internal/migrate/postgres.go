@@ -14,6 +14,7 @@ import (
 	"github.com/rowtide/rowtide/internal/change"
 	"github.com/rowtide/rowtide/internal/config"
 	"github.com/rowtide/rowtide/internal/fault"
+	"github.com/rowtide/rowtide/internal/source"
 	"github.com/rowtide/rowtide/internal/source/postgres"
 )
 
@@ -92,7 +93,7 @@ func (postgresClass) provision(ctx context.Context, m *Move) error {
 	if err := database.Reserve(ctx); err != nil || m.halted {
 		return err
 	}
-	return sleep(ctx, m.From.pace.proof)
+	return source.Sleep(ctx, m.From.pace.proof)
 }
 
 func (postgresClass) position(ctx context.Context, m *Move, offsets []Offset) ([]Offset, error) {
