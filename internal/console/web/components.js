@@ -210,7 +210,7 @@ export function toast(message, tone = "good") {
 export function dialog({ title, confirm, isDangerous, submit }, ...children) {
   const failure = h("div", { role: "alert" });
   const confirming = h("button", { class: `button ${isDangerous ? "danger" : "primary"}` }, confirm);
-  const cancelling = button("Cancel", () => modal.close());
+  const cancelling = button("Cancel", () => shown.close());
   cancelling.autofocus = isDangerous ?? false;
 
   /** @param {Event} event */
@@ -220,17 +220,28 @@ export function dialog({ title, confirm, isDangerous, submit }, ...children) {
     confirming.ariaBusy = "true";
     failure.replaceChildren();
     try {
-      if ((await submit()) !== false) modal.close();
+      if ((await submit()) !== false) shown.close();
     } catch (error) {
-      if (!modal.open) toast(messageOf(error), "bad");
+      if (!shown.open) toast(messageOf(error), "bad");
       failure.append(notice("bad", "That did not work", explanation(messageOf(error))));
     }
     confirming.scrollIntoView({ block: "nearest" });
     confirming.ariaBusy = null;
   }
 
-  const modal = h("dialog", { "aria-label": title, on: { close: () => modal.remove() } },
+  const shown = modal(title,
     h("form", { class: "stack", on: { submit: submitted } }, h("h2", {}, title), children, failure, h("footer", { class: "cluster" }, cancelling, confirming)));
-  document.body.append(modal);
-  modal.showModal();
+}
+
+/**
+ * Shows something in front of the page until it is closed.
+ * @param {string} label
+ * @param {Child} content
+ * @returns {HTMLDialogElement}
+ */
+export function modal(label, content) {
+  const shown = h("dialog", { "aria-label": label, on: { close: () => shown.remove() } }, content);
+  document.body.append(shown);
+  shown.showModal();
+  return shown;
 }

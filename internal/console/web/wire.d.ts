@@ -109,7 +109,6 @@ export interface DraftForm {
 export interface DraftForms {
   sources: Array<DraftForm>;
   destinations: Array<DraftForm>;
-  sinks: Array<DraftForm>;
 }
 
 export interface DraftGroup {

@@ -28,6 +28,7 @@ export function actionsOf(pipeline, refresh) {
     resume: () => change("PUT", "/resume", "The pipeline has resumed"),
     restart: () => change("POST", "/restart", "The pipeline has restarted"),
     verify: () => change("POST", "/verify", "The verification has started"),
+    repair: () => confirmRepair(pipeline, change),
     pauseBackfill: () => change("PUT", "/snapshot/pause", "The backfill is paused"),
     resumeBackfill: () => change("PUT", "/snapshot/resume", "The backfill has resumed"),
     cancelBackfill: () => confirmCancel(change),
@@ -84,6 +85,16 @@ function confirmCancel(change) {
   const submit = () => change("DELETE", "/snapshot", "The backfill is cancelled");
   dialog({ title: "Give up the backfill?", confirm: "Give it up", isDangerous: true, submit },
     h("p", {}, "The rows that have been copied stay. The rest are not copied, also of tables that were newly added to the pipeline."));
+}
+
+/**
+ * @param {PipelineDetail} pipeline
+ * @param {Change} change
+ */
+function confirmRepair({ name }, change) {
+  const submit = () => change("POST", "/verify", "The repair has started", { repair: true });
+  dialog({ title: `Repair ${name}?`, confirm: "Start repair", isDangerous: true, submit },
+    h("p", {}, "Compares every table again, while changes keep flowing. At the destination, a row that differs is overwritten, a missing one is added and an extra one is deleted."));
 }
 
 /**

@@ -19,7 +19,8 @@ const verdicts = { equal: ["Equal", "good"], different: ["Different", "bad"], un
  * @param {Actions | undefined} actions
  */
 export function verificationCard({ running, last }, now, actions) {
-  return card({ title: "Verification", actions: running ? badge("Comparing", "busy") : actions && button("Verify now", actions.verify) },
+  const controls = actions && [button("Verify now", actions.verify), last?.report.verdict === "different" && button("Repair", actions.repair)];
+  return card({ title: "Verification", actions: running ? badge("Comparing", "busy") : controls },
     last ? result(last, now) : h("p", { class: "muted" }, "Compares each row at the destination with the source, while changes keep flowing."));
 }
 

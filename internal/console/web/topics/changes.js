@@ -1,8 +1,9 @@
 // Works out each record's row, and what it changed.
 
-import { membersOf } from "./records.js";
+import { membersOf } from "../json.js";
 
-/** @import { Json, KafkaRecord } from "./records.js" */
+/** @import { Json } from "../json.js" */
+/** @import { KafkaRecord } from "./records.js" */
 
 /** @typedef {Map<string, Json>} Row */
 
@@ -15,12 +16,12 @@ import { membersOf } from "./records.js";
  */
 
 /** Debezium's stand-in for a large value that an update left as it was. */
-export const placeholder = "__debezium_unavailable_value";
+export const placeholder = '"__debezium_unavailable_value"';
 
 const mostRemembered = 500;
 
 export class Changes {
-  /** @type {Map<string, Row>} The last row of each key, oldest first. */
+  /** @type {Map<Json, Row>} The last row of each key, oldest first. */
   #seen = new Map();
 
   /** Call it after a gap, in which any row may have changed. */
@@ -33,7 +34,7 @@ export class Changes {
    * @returns {Change}
    */
   of(record) {
-    const key = JSON.stringify(record.key);
+    const { key } = record;
     const seen = this.#seen.get(key);
     this.#seen.delete(key);
     const value = membersOf(record.value);
@@ -45,9 +46,9 @@ export class Changes {
         this.forget();
         return { ...plain, row: undefined };
       case "delete":
-        return { ...plain, row: before ?? membersOf(record.key) };
+        return { ...plain, row: before ?? membersOf(key) };
       case "tombstone":
-        return { ...plain, row: membersOf(record.key) };
+        return { ...plain, row: membersOf(key) };
       case "unreadable":
       case "withheld":
         return { ...plain, row: undefined };
@@ -57,7 +58,7 @@ export class Changes {
       const set = record.op === "update" && membersOf(membersOf(value?.get("updateDescription"))?.get("updatedFields"));
       return set ? { ...plain, row: set, note: "only the fields that were set" } : { ...plain, row };
     }
-    if (record.key !== null) this.#remember(key, row);
+    if (key !== "null") this.#remember(key, row);
     if (record.op === "update" && before) return { record, row, replaced: differences(before, row, record.cut) };
     if (record.op !== "update" && record.op !== "value") return { ...plain, row };
     if (seen) return { record, row, replaced: differences(seen, row, record.cut), note: "against the last row seen" };
@@ -65,7 +66,7 @@ export class Changes {
   }
 
   /**
-   * @param {string} key
+   * @param {Json} key
    * @param {Row} row
    */
   #remember(key, row) {
@@ -84,7 +85,7 @@ function differences(before, after, isCut) {
   const names = [...new Set([...before.keys(), ...after.keys()])].filter((name) => {
     const values = [before.get(name), after.get(name)];
     if (values.includes(placeholder) || (isCut && values.includes(undefined))) return false;
-    return JSON.stringify(values[0]) !== JSON.stringify(values[1]);
+    return values[0] !== values[1];
   });
   return new Map(names.map((name) => [name, before.get(name)]));
 }

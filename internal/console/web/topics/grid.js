@@ -1,14 +1,15 @@
 // The table of a tail. A row is built once, since only new ones ever come.
 
-import { badge, button, code } from "../components.js";
+import { badge, button, code, modal } from "../components.js";
 import { h, replace } from "../dom.js";
 import { clock } from "../format.js";
+import { indented, membersOf, unquoted } from "../json.js";
 import { placeholder } from "./changes.js";
-import { membersOf } from "./records.js";
 
 /** @import { Tone } from "../components.js" */
+/** @import { Json } from "../json.js" */
 /** @import { Change } from "./changes.js" */
-/** @import { Json, KafkaRecord } from "./records.js" */
+/** @import { KafkaRecord } from "./records.js" */
 
 /** @typedef {Change | string} Entry is a change, or the text that stands for a gap. */
 
@@ -21,6 +22,8 @@ const operations = {
   truncate: ["Truncate", "bad"], tombstone: ["Tombstone", "neutral"], value: ["Record", "neutral"],
   unreadable: ["Unreadable", "bad"], withheld: ["Withheld", "neutral"],
 };
+
+const specials = new Map([["null", "null"], ['""', "empty"], [placeholder, "unchanged"]]);
 
 export class Grid {
   /** @type {Entry[]} Newest first. */
@@ -96,16 +99,14 @@ function cell({ row, replaced }, name) {
  */
 function spelled(tag, value) {
   if (value === undefined) return tag !== "span" && h(tag, { class: "tail-value special" }, "absent");
-  if (value === null || value === "" || value === placeholder) {
-    return h(tag, { class: "tail-value special" }, value === null ? "null" : value === "" ? "empty" : "unchanged");
-  }
+  if (specials.has(value)) return h(tag, { class: "tail-value special" }, specials.get(value));
   const text = textOf(value);
   return h(tag, { class: "tail-value", title: text }, text);
 }
 
 /** @param {Json | undefined} value */
-function textOf(value) {
-  return (typeof value === "string" ? value : JSON.stringify(value ?? null)).slice(0, 300);
+function textOf(value = "null") {
+  return unquoted(value).slice(0, 300);
 }
 
 /** @param {KafkaRecord} record */
@@ -118,7 +119,7 @@ function summary({ op, key, value }) {
     case "unreadable":
       return textOf(membersOf(value)?.get("__unreadable"));
     default:
-      return textOf(value ?? key);
+      return textOf(value === "null" ? key : value);
   }
 }
 
@@ -128,16 +129,11 @@ function summary({ op, key, value }) {
  */
 function inspect(kind, { partition, offset, time, key, value, headers, cut }) {
   /** @type {(title: string, part: Json) => Node} */
-  const section = (title, part) => h("div", { class: "field" }, h("h3", {}, title), code(JSON.stringify(part, null, 2), title.toLowerCase()));
-  /** @type {HTMLDialogElement} */
-  const modal = h("dialog", { class: "tail-record", "aria-label": kind, on: { close: () => modal.remove() } },
-    h("div", { class: "stack" },
-      h("header", { class: "cluster" }, h("h2", {}, kind), button("Close", () => modal.close())),
-      h("p", { class: "muted" }, `Partition ${partition}, offset ${offset}`, time && `, at ${time}`, ".", cut && " Long values are cut here; rowtide cat prints them whole."),
-      section("Key", key),
-      section("Value", value),
-      headers?.length ? section("Headers", headers) : null));
-  document.body.append(modal);
-  addEventListener("hashchange", () => modal.close(), { once: true });
-  modal.showModal();
+  const section = (title, part) => h("div", { class: "field" }, h("h3", {}, title), code(indented(part), title.toLowerCase()));
+  const shown = modal(kind, h("div", { class: "stack tail-record" },
+    h("header", { class: "cluster" }, h("h2", {}, kind), button("Close", () => shown.close())),
+    h("p", { class: "muted" }, `Partition ${partition}, offset ${offset}`, time && `, at ${time}`, ".", cut && " Long values are cut here; rowtide cat prints them whole."),
+    section("Key", key),
+    section("Value", value),
+    headers !== "[]" && section("Headers", headers)));
 }

@@ -20,7 +20,7 @@ const retryDelay = 3000;
 export function tail(topic, left) {
   const grid = new Grid();
   const changes = new Changes();
-  /** @type {Map<number, number>} The last offset shown of each partition. */
+  /** @type {Map<number, { offset: number, time: number }>} How far each partition has been shown. */
   const shown = new Map();
   const controls = h("div", { class: "cluster" });
   const message = h("div", { class: "tail-message" });
@@ -88,14 +88,23 @@ export function tail(topic, left) {
 
   /** @param {KafkaRecord[]} backlog */
   function catchUp(backlog) {
-    const unseen = inOrderOfTime(backlog).filter(({ partition, offset }) => offset > (shown.get(partition) ?? -1));
+    const unseen = inOrderOfTime(backlog).filter(isNew);
     if (unseen.length === mostRows) changes.forget();
     return unseen.map(take);
   }
 
+  /**
+   * Offsets alone do not tell, since they start again in a topic that is deleted and made anew.
+   * @param {KafkaRecord} record
+   */
+  function isNew(record) {
+    const last = shown.get(record.partition);
+    return !last || record.offset > last.offset || timeOf(record) > last.time;
+  }
+
   /** @param {KafkaRecord} record */
   function take(record) {
-    shown.set(record.partition, record.offset);
+    shown.set(record.partition, { offset: record.offset, time: Math.max(timeOf(record), shown.get(record.partition)?.time ?? 0) });
     return changes.of(record);
   }
 
@@ -110,6 +119,11 @@ export function tail(topic, left) {
   return card({ title: "Live tail", actions: controls }, message, grid.element);
 }
 
+/** @param {KafkaRecord} record */
+function timeOf({ time }) {
+  return Date.parse(time ?? "") || 0;
+}
+
 /**
  * Interleaves partitions, and keeps the order within each whatever its clocks did.
  * @param {KafkaRecord[]} records
@@ -118,7 +132,7 @@ function inOrderOfTime(records) {
   /** @type {Map<number, number>} */
   const latest = new Map();
   const timed = records.map((record) => {
-    const time = Math.max(Date.parse(record.time ?? "") || 0, latest.get(record.partition) ?? 0);
+    const time = Math.max(timeOf(record), latest.get(record.partition) ?? 0);
     latest.set(record.partition, time);
     return { record, time };
   });

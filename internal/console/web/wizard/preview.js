@@ -2,6 +2,7 @@
 
 import { card, code, loading } from "../components.js";
 import { h } from "../dom.js";
+import { indented } from "../json.js";
 import { ask, withoutTypes } from "./draft.js";
 import { radios } from "./fields.js";
 import { problemList, problemOf } from "./step.js";
@@ -83,20 +84,4 @@ function grid({ fields, records }) {
 /** @param {DraftRecord} record */
 function envelope({ value, clipped }) {
   return code(clipped ? value : indented(value), "first record");
-}
-
-/**
- * Lays JSON out without parsing it, which would round long numbers.
- * @param {string} json
- */
-function indented(json) {
-  let depth = 0;
-  const newLine = () => `\n${"  ".repeat(depth)}`;
-  return json.replace(/"(?:[^"\\]|\\.)*"|\{\}|\[\]|[{}[\],:]|\s+/g, (token) => {
-    if (token === "{" || token === "[") depth++;
-    if (token === "}" || token === "]") depth--;
-    if ("{[,".includes(token)) return token + newLine();
-    if ("}]".includes(token)) return newLine() + token;
-    return token === ":" ? ": " : token.trim();
-  });
 }
