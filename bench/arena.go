@@ -4,150 +4,116 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/http"
-	"strconv"
-	"strings"
-	"time"
+	"io"
 
 	"github.com/twmb/franz-go/pkg/kadm"
 
 	"github.com/rowtide/rowtide/test/servers"
 )
 
-// warmUpShare is how many times smaller a warm-up is than the timed run.
-const warmUpShare = 5
-
-// An arena is what the contestants share.
+// An arena holds the servers that cells share. Each starts when it is first needed.
 type arena struct {
-	postgres *servers.Postgres
-	kafka    *servers.Kafka
-	admin    *kadm.Client
-	config   servers.Properties
-	// contestants are the workers to time.
-	contestants []contestant
-	databases   int
+	servers map[string]io.Closer
+	workers map[workerKind]*servers.Worker
+	names   int
 }
 
-func openArena(ctx context.Context, chosen options) (*arena, error) {
-	// Autovacuum would strike at different moments of different runs.
-	postgres, err := servers.StartPostgres(ctx, servers.PostgresOptions{Settings: servers.Properties{"autovacuum": "off"}})
-	if err != nil {
-		return nil, err
-	}
-	kafka, err := servers.StartKafka(ctx, servers.KafkaOptions{})
-	if err != nil {
-		return nil, errors.Join(err, postgres.Close())
-	}
-	client, err := kafka.Client()
-	if err != nil {
-		return nil, errors.Join(err, kafka.Close(), postgres.Close())
-	}
-	return &arena{postgres: postgres, kafka: kafka, admin: kadm.NewClient(client), contestants: chosen.contestants, config: servers.Properties{
-		"publication.autocreate.mode":    "filtered",
-		"tombstones.on.delete":           "false",
-		"key.converter":                  servers.JSONConverter,
-		"value.converter":                servers.JSONConverter,
-		"key.converter.schemas.enable":   strconv.FormatBool(chosen.schemas),
-		"value.converter.schemas.enable": strconv.FormatBool(chosen.schemas),
-	}}, nil
+func newArena() *arena {
+	return &arena{servers: map[string]io.Closer{}, workers: map[workerKind]*servers.Worker{}}
 }
 
-func (a *arena) close() error {
-	a.admin.Close()
-	return errors.Join(a.kafka.Close(), a.postgres.Close())
+func (a *arena) close() (err error) {
+	a.dismissWorkers(true)
+	for _, server := range a.servers {
+		err = errors.Join(err, server.Close())
+	}
+	return err
 }
 
-// newDatabase creates a database and runs a script in it.
-func (a *arena) newDatabase(ctx context.Context, script string) (*servers.Database, error) {
-	a.databases++
-	name := fmt.Sprintf("bench%03d", a.databases) // It is in every record, so its length must not vary.
-	database, err := a.postgres.CreateDatabase(ctx, name)
-	if err != nil {
-		return nil, err
-	}
-	return database, database.Run(ctx, script)
+// newName returns a name for a database or a connector. Those are in every record, so its length does not vary.
+func (a *arena) newName() string {
+	a.names++
+	return fmt.Sprintf("b%05d", a.names)
 }
 
-// drop waits to drop databases, with their slots, until nothing uses them.
-func (a *arena) drop(ctx context.Context, databases ...*servers.Database) error {
-	var script strings.Builder
-	for _, database := range databases {
-		fmt.Fprintf(&script, "DROP DATABASE IF EXISTS %s;", database.Name)
+func shared[T io.Closer](a *arena, name string, start func() (T, error)) (T, error) {
+	if server, found := a.servers[name]; found {
+		return server.(T), nil
 	}
-	return servers.Poll(ctx, servers.Patience, func(ctx context.Context) error {
-		return a.postgres.Admin().Run(ctx, script.String())
+	server, err := start()
+	if err == nil {
+		a.servers[name] = server
+	}
+	return server, err
+}
+
+// A role keeps replicas off their source's server, in whose log later runs would have to read past the writes of earlier ones.
+type role string
+
+const (
+	asSource  role = "source"
+	asReplica role = "replica"
+)
+
+func (a *arena) postgres(ctx context.Context, as role) (*servers.Postgres, error) {
+	return shared(a, "postgres "+string(as), func() (*servers.Postgres, error) {
+		return servers.StartPostgres(ctx, servers.PostgresOptions{Settings: servers.Properties{
+			"autovacuum":                "off", // It would strike at different moments of different runs.
+			"max_wal_senders":           "200",
+			"max_connections":           "600",
+			"max_locks_per_transaction": "256",
+		}})
 	})
 }
 
-// onWorkers races the chosen workers. Kafka Connect gets the plugins beside its PostgreSQL connector.
-func onWorkers(run work, plugins ...plugin) race {
-	return func(ctx context.Context, a *arena, count int) ([]result, error) {
-		var results []result
-		for _, contestant := range a.contestants {
-			figures, err := a.measure(ctx, contestant, plugins, run, count)
-			if err != nil {
-				return nil, fmt.Errorf("%s: %w", contestant, err)
-			}
-			results = append(results, result{contestant.name, figures})
+func (a *arena) mysql(ctx context.Context, as role, mariaDB bool) (*servers.MySQL, error) {
+	return shared(a, fmt.Sprint("mysql ", as, mariaDB), func() (*servers.MySQL, error) {
+		redoLog := "innodb-redo-log-capacity"
+		if mariaDB {
+			redoLog = "innodb-log-file-size"
 		}
-		return results, nil
-	}
+		settings := servers.Properties{"innodb-buffer-pool-size": "1G", redoLog: "512M"}
+		return servers.StartMySQL(ctx, servers.MySQLOptions{MariaDB: mariaDB, Settings: settings})
+	})
 }
 
-// measure starts a worker, warms it up and times it.
-func (a *arena) measure(ctx context.Context, contestant contestant, plugins []plugin, run work, count int) (measured figures, err error) {
-	options, err := contestant.worker(ctx, plugins)
-	if err != nil {
-		return nil, err
-	}
-	worker, err := servers.StartWorker(ctx, a.kafka, options)
-	if err != nil {
-		return nil, err
-	}
-	defer func() { err = errors.Join(err, worker.Close()) }()
+// A broker is Kafka, with a client for its topics and a slow way to reach it.
+type broker struct {
+	*servers.Kafka
+	admin *kadm.Client
+	far   *delayer
+}
 
-	for _, count := range []int{count / warmUpShare, count} {
-		trial, err := a.newTrial(ctx, worker, contestant)
+func (a *arena) kafka(ctx context.Context) (*broker, error) {
+	return shared(a, "kafka", func() (*broker, error) {
+		far, err := newDelayer(ctx)
 		if err != nil {
 			return nil, err
 		}
-		if measured, err = run(ctx, trial, count); err != nil {
-			return nil, err
-		}
-		if err := trial.remove(ctx); err != nil {
-			return nil, fmt.Errorf("clean up: %w", err)
-		}
-	}
-	if hasUsage {
-		peak, err := worker.PeakMemory()
+		// Deleted topics go at once, and not in the middle of a later run.
+		settings := servers.Properties{"log.segment.delete.delay.ms": "100"}
+		kafka, err := servers.StartKafka(ctx, servers.KafkaOptions{Settings: settings, Listeners: []servers.Protocol{servers.Relayed}, Relay: far.address()})
 		if err != nil {
-			return nil, err
+			return nil, errors.Join(err, far.Close())
 		}
-		measured[peakMemory] = mebibytes(peak)
-	}
-	start, err := timeRestart(ctx, worker)
-	measured[startTime] = milliseconds(start)
-	return measured, err
+		go far.serve(kafka.Listener(servers.Relayed))
+		client, err := kafka.Client()
+		if err != nil {
+			return nil, errors.Join(err, far.Close(), kafka.Close())
+		}
+		return &broker{Kafka: kafka, admin: kadm.NewClient(client), far: far}, nil
+	})
 }
 
-// timeRestart returns how long a worker takes from its launch until it is healthy.
-// A first start would also time the broker's creating the worker's topics.
-func timeRestart(ctx context.Context, worker *servers.Worker) (time.Duration, error) {
-	if err := worker.Stop(); err != nil {
-		return 0, err
+// address returns where contestants on a network find the broker.
+func (b *broker) address(network string) string {
+	if network == "far" {
+		return b.far.address()
 	}
-	began := time.Now()
-	started := make(chan error, 1)
-	go func() { started <- worker.Start(ctx) }()
-	for { // Start waits for health too, but looks too seldom to time it.
-		select {
-		case err := <-started:
-			return time.Since(began), err
-		case <-time.After(5 * time.Millisecond):
-		}
-		if _, err := worker.Expect(ctx, http.MethodGet, "/health", nil); err == nil {
-			elapsed := time.Since(began)
-			return elapsed, <-started
-		}
-	}
+	return b.Address()
+}
+
+func (b *broker) Close() error {
+	b.admin.Close()
+	return errors.Join(b.far.Close(), b.Kafka.Close())
 }

@@ -1,38 +1,37 @@
 package main
 
-import (
-	"context"
+import "github.com/rowtide/rowtide/test/servers"
 
-	"github.com/rowtide/rowtide/test/servers"
+// The contestants' names, as -only and the results have them.
+const (
+	rowtide         = "rowtide"
+	debezium        = "debezium"
+	untunedDebezium = "untuned-debezium"
+	pipedCopy       = "piped-copy"
+	copyAlone       = "copy-alone"
+	subscription    = "subscription"
+	consoleConsumer = "console-consumer"
 )
 
 // A contestant is a product with its settings.
 type contestant struct {
-	name string
-	// worker installs or builds the product, and tells how to start it.
-	worker func(context.Context, []plugin) (servers.WorkerOptions, error)
-	// connector and sink are added to the configs that all contestants share.
-	connector, sink servers.Properties
+	title string
+	// javaFlags are set for those that run on Kafka Connect.
+	javaFlags []string
+	// source and sink are added to the configs that all contestants share.
+	source, sink servers.Properties
 }
 
-func (c contestant) String() string { return c.name }
-
-const rowtide = "rowtide"
-
-// lz4 is Rowtide's only setting, so that the broker has the same bytes to store
-// from it as from tuned Debezium.
+// lz4 is Rowtide's only setting, so that the broker has the same bytes to store from it as from tuned Debezium.
 var lz4 = servers.Properties{"producer.override.compression.type": "lz4"}
 
 // Debezium delivers at least once, and Rowtide exactly once: each product's default.
-var contestants = []contestant{
-	{
-		name:   "default",
-		worker: debezium("-Xms256m", "-Xmx2g", "-XX:+UseG1GC", "-XX:MaxGCPauseMillis=20"), // As in Kafka's start script.
-	},
-	{
-		name:   "tuned",
-		worker: debezium("-Xms256m", "-Xmx2g", "-XX:+UseParallelGC"),
-		connector: lz4.With(servers.Properties{
+var contestants = map[string]contestant{
+	rowtide: {title: "Rowtide", source: lz4},
+	debezium: {
+		title:     "Debezium",
+		javaFlags: []string{"-Xms256m", "-Xmx2g", "-XX:+UseParallelGC"},
+		source: lz4.With(servers.Properties{
 			"max.batch.size":               "8192",
 			"max.queue.size":               "32768",
 			"poll.interval.ms":             "5",
@@ -48,32 +47,14 @@ var contestants = []contestant{
 			"consumer.override.max.partition.fetch.bytes": "20000000",
 		},
 	},
-	{
-		name:      rowtide,
-		worker:    func(context.Context, []plugin) (servers.WorkerOptions, error) { return servers.WorkerOptions{}, nil },
-		connector: lz4,
+	untunedDebezium: {
+		title:     "Untuned Debezium",
+		javaFlags: []string{"-Xms256m", "-Xmx2g", "-XX:+UseG1GC", "-XX:MaxGCPauseMillis=20"}, // As in Kafka's start script.
 	},
+	pipedCopy:       {title: "`COPY` piped into `COPY`"},
+	copyAlone:       {title: "`COPY TO` alone"},
+	subscription:    {title: "A subscription"},
+	consoleConsumer: {title: "Kafka's console consumer"},
 }
 
-// A plugin is one of Debezium's other connectors. A worker gets only those that it
-// needs, since each adds to its start time and its memory.
-type plugin struct{ name, version string }
-
-var jdbcSink = plugin{"jdbc", "3.5.0.Final"}
-
-func debezium(javaFlags ...string) func(context.Context, []plugin) (servers.WorkerOptions, error) {
-	return func(ctx context.Context, plugins []plugin) (servers.WorkerOptions, error) {
-		options, err := servers.DebeziumWorker(ctx, javaFlags...)
-		if err != nil {
-			return servers.WorkerOptions{}, err
-		}
-		for _, plugin := range plugins {
-			folder, err := servers.InstallDebezium(ctx, plugin.name, plugin.version)
-			if err != nil {
-				return servers.WorkerOptions{}, err
-			}
-			options.Properties["plugin.path"] += "," + folder
-		}
-		return options, nil
-	}
-}
+func (c contestant) runsOnConnect() bool { return c.javaFlags != nil }

@@ -1,21 +1,18 @@
-// Bench times Rowtide beside Debezium, on the same real PostgreSQL and Apache
-// Kafka and with the same work:
+// Bench times Rowtide beside Debezium and other baselines, on the same real servers and with the same work:
 //
-//	go run ./bench -scenarios snapshot,backlog
+//	go run ./bench -list
+//	go run ./bench -runs 3 headline
+//	go run ./bench backlog/mysql/wide/avro
 //
-// For each scenario, each contestant gets a new worker, warms it up on a fifth of
-// the work, and then does the whole work against the clock. A run counts only if
-// a read_committed consumer finds each of its events on the topic, once, or if
-// its replica equals the source. The direct scenarios have no worker: they time
-// `rowtide run` beside PostgreSQL's own tools, whatever -contestants says. So do
-// those into ClickHouse, whose backlog is set beside Rowtide's own into Kafka.
+// A [cell] is a work and the circumstances in which it is done. Its [goal] names a baseline and a target. A [race] loads
+// the cell's [dataset] once, and gives each run of each contestant a [lane] from there to a destination of its own. A run
+// counts only once an audit has found all of the dataset's history at that destination.
 //
-// The servers share the machine with the contestant, so run nothing else, and
-// trust ratios within one run more than figures across runs. A small -count mostly
-// times the start of a task.
+// The servers share the machine with the contestant, so run nothing else, and trust ratios more than rates.
 package main
 
 import (
+	"bufio"
 	"context"
 	"errors"
 	"flag"
@@ -25,91 +22,89 @@ import (
 	"slices"
 	"strings"
 	"syscall"
+	"time"
 )
 
-// smallestCount leaves the warm-up some changes of every kind.
-const smallestCount = 100
+const usage = `Usage: bench [FLAG...] [SECTION | CELL]...
 
-// options are the command line.
+With no argument it runs every listed cell. With "-" it runs those on each line of its input, and keeps the servers up between lines.
+
+`
+
+// options are the command line's flags.
 type options struct {
-	scenarios   []scenario
-	contestants []contestant
-	count       int
-	schemas     bool
+	runs    int
+	size    sizing
+	only    string
+	results string
+	timeout time.Duration
+
+	list, report, publish bool
 }
 
 func main() {
-	chosen, err := parseFlags()
-	if err == nil {
-		err = run(chosen)
+	var chosen options
+	flag.IntVar(&chosen.runs, "runs", 1, "the runs of each contestant, whose median counts")
+	flag.Float64Var(&chosen.size.scale, "scale", 1, "a factor for the size of each cell")
+	flag.BoolVar(&chosen.size.smoke, "smoke", false, "only see that the cells work: tiny sizes and no warm-up")
+	flag.StringVar(&chosen.results, "results", "", "a `file` that keeps the results; runs that it has are not repeated")
+	flag.StringVar(&chosen.only, "only", "", "time this `contestant` alone, such as rowtide, and replace its results")
+	flag.DurationVar(&chosen.timeout, "timeout", 20*time.Minute, "how long one cell may take")
+	flag.BoolVar(&chosen.list, "list", false, "print the listed cells, and the words that others can be made of")
+	flag.BoolVar(&chosen.report, "report", false, "time nothing, and report what -results has")
+	flag.BoolVar(&chosen.publish, "publish", false, "as -report, and write the tables and the chart of "+pagePath)
+	flag.Usage = func() {
+		fmt.Fprint(flag.CommandLine.Output(), usage)
+		flag.PrintDefaults()
 	}
-	if err != nil {
+	flag.Parse()
+	if err := run(chosen, flag.Args()); err != nil {
 		fmt.Fprintln(os.Stderr, "bench:", err)
 		os.Exit(1)
 	}
 }
 
-func parseFlags() (options, error) {
-	var chosen options
-	scenarioList := flag.String("scenarios", names(scenarios), "the work to time")
-	contestantList := flag.String("contestants", "tuned,rowtide", "the workers to time, among "+names(contestants))
-	flag.IntVar(&chosen.count, "count", 0, "the events in a run (default: each scenario's own size)")
-	flag.BoolVar(&chosen.schemas, "schemas", false, "embed the schema in every record")
-	flag.Parse()
-
-	if flag.NArg() > 0 {
-		return options{}, fmt.Errorf("unexpected argument %q; choose the work with -scenarios", flag.Arg(0))
+func (o options) check() error {
+	switch {
+	case o.runs < 1 || o.size.scale <= 0:
+		return errors.New("-runs and -scale must be above zero")
+	case o.only != "" && contestants[o.only].title == "":
+		return fmt.Errorf("-only takes one of %s", strings.Join(words(contestants), ", "))
+	case (o.report || o.publish) && o.results == "":
+		return errors.New("there is nothing to report without -results")
+	case o.publish && o.size.smoke:
+		return errors.New("the figures of -smoke mean nothing, so they cannot be published")
 	}
-	if chosen.count != 0 && chosen.count < smallestCount {
-		return options{}, fmt.Errorf("-count must be at least %d", smallestCount)
-	}
-	var scenarioErr, contestantErr error
-	chosen.scenarios, scenarioErr = pick(scenarios, *scenarioList)
-	chosen.contestants, contestantErr = pick(contestants, *contestantList)
-	return chosen, errors.Join(scenarioErr, contestantErr)
+	return nil
 }
 
-// pick returns the choices that a comma-separated list names, in the list's order.
-func pick[T fmt.Stringer](choices []T, list string) ([]T, error) {
-	var picked []T
-	for name := range strings.SplitSeq(list, ",") {
-		index := slices.IndexFunc(choices, func(choice T) bool { return choice.String() == name })
-		if index < 0 {
-			return nil, fmt.Errorf("%q is not one of %s", name, names(choices))
-		}
-		picked = append(picked, choices[index])
+func run(chosen options, names []string) (err error) {
+	if err := chosen.check(); err != nil {
+		return err
 	}
-	return picked, nil
-}
-
-func names[T fmt.Stringer](choices []T) string {
-	list := make([]string, len(choices))
-	for i, choice := range choices {
-		list[i] = choice.String()
+	if chosen.list {
+		fmt.Print(listing(chosen.size))
+		return nil
 	}
-	return strings.Join(list, ",")
-}
-
-func run(chosen options) (err error) {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	defer stop()
-	arena, err := openArena(ctx, chosen)
+	kept, err := openResults(chosen.results)
 	if err != nil {
 		return err
 	}
-	defer func() { err = errors.Join(err, arena.close()) }()
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	m := matrix{options: chosen, kept: kept, arena: newArena()}
+	defer func() { err = errors.Join(err, m.arena.close()) }()
 
-	fmt.Print(setting(chosen.schemas))
-	for _, scenario := range chosen.scenarios {
-		if chosen.count != 0 {
-			scenario.count = chosen.count
-		}
-		fmt.Fprintln(os.Stderr, "timing", scenario)
-		results, err := scenario.race(ctx, arena, scenario.count)
-		if err != nil {
-			return fmt.Errorf("%s: %w", scenario, err)
-		}
-		fmt.Print(table(scenario, results))
+	if !slices.Equal(names, []string{"-"}) {
+		return m.run(ctx, names)
 	}
-	return nil
+	context.AfterFunc(ctx, stop) // A wait for input does not notice the first signal, so the second must end the process.
+	lines := bufio.NewScanner(os.Stdin)
+	for ctx.Err() == nil && lines.Scan() {
+		if err := m.run(ctx, strings.Fields(lines.Text())); err != nil {
+			fmt.Fprintln(os.Stderr, "bench:", err)
+		}
+		fmt.Println("done:", lines.Text())
+	}
+	return lines.Err()
 }

@@ -1,110 +1,102 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
-	"runtime"
+	"math"
 	"slices"
 	"strings"
 	"text/tabwriter"
-	"time"
 
-	"github.com/rowtide/rowtide/test/servers"
+	"github.com/dustin/go-humanize"
 )
 
-// A metric is a column of the table.
-type metric struct {
-	heading      string
-	decimals     int
-	moreIsBetter bool
-}
+var usageMetrics = []metric{peakMemory, workerCPU, sourceCPU, sinkCPU}
 
-var (
-	throughput    = metric{heading: "events/s", moreIsBetter: true}
-	medianLatency = metric{heading: "p50 ms", decimals: 1}
-	tailLatency   = metric{heading: "p99 ms", decimals: 1}
-	cpuPerEvent   = metric{heading: "CPU µs/event", decimals: 1}
-	peakMemory    = metric{heading: "peak MiB"}
-	startTime     = metric{heading: "start ms"}
-
-	metrics = []metric{throughput, medianLatency, tailLatency, cpuPerEvent, peakMemory, startTime}
-)
-
-// figures are what one run measured.
-type figures map[metric]float64
-
-// A result is a row of the table.
-type result struct {
-	contestant string
-	figures    figures
-}
-
-func milliseconds(duration time.Duration) float64 { return duration.Seconds() * 1000 }
-
-func mebibytes(bytes int64) float64 { return float64(bytes) / (1 << 20) }
-
-// setting describes what the figures depend on, and how to read them.
-func setting(schemas bool) string {
-	format := "JSON without schemas"
-	if schemas {
-		format = "JSON with schemas"
-	}
-	return fmt.Sprintf("PostgreSQL %s and Kafka %s, %s, on %s/%s with %d cores.\n"+
-		"\"default\" and \"tuned\" are Debezium %s (its JDBC sink %s) on Kafka Connect %s. A ratio above 1 favours Rowtide.\n",
-		servers.NewestPostgres, servers.KafkaVersion, format, runtime.GOOS, runtime.GOARCH, runtime.NumCPU(),
-		servers.DebeziumVersion, jdbcSink.version, servers.ConnectVersion)
-}
-
-// table sets out a scenario's results, and then Rowtide's advantage over each rival.
-func table(scenario scenario, results []result) string {
-	columns := slices.DeleteFunc(slices.Clone(metrics), func(m metric) bool {
-		_, measured := results[len(results)-1].figures[m]
-		return !measured
-	})
+// ranking sets out verdicts for a terminal, with the widest gap to its target first.
+func ranking(verdicts []verdict) string {
+	verdicts = slices.Clone(verdicts)
+	slices.SortStableFunc(verdicts, func(a, b verdict) int { return cmp.Compare(a.ratio()/a.target, b.ratio()/b.target) })
 	var text strings.Builder
-	fmt.Fprintf(&text, "\n%s, %d events: %s\n", scenario, scenario.count, scenario.timed)
-	grid := tabwriter.NewWriter(&text, 0, 0, 3, ' ', tabwriter.AlignRight)
-	row := func(label string, cell func(metric) string) {
-		cells := []string{label}
-		for _, column := range columns {
-			cells = append(cells, cell(column))
-		}
-		_, _ = fmt.Fprintln(grid, strings.Join(cells, "\t")+"\t") // A builder takes every write.
+	grid := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
+	for _, row := range tabulate(verdicts) {
+		fmt.Fprintln(grid, strings.NewReplacer("`", "", "**", "").Replace(strings.Join(row, "\t")))
 	}
-
-	row("", func(m metric) string { return m.heading })
-	for _, result := range results {
-		row(result.contestant, func(m metric) string { return m.format(result.figures) })
-	}
-	if ours := slices.IndexFunc(results, func(r result) bool { return r.contestant == rowtide }); ours >= 0 {
-		for _, rival := range results {
-			if rival.contestant != rowtide {
-				row("ratio to "+rival.contestant, func(m metric) string { return m.advantage(results[ours].figures, rival.figures) })
-			}
-		}
-	}
-	_ = grid.Flush()
-	return text.String() + "\n"
+	grid.Flush()
+	return text.String()
 }
 
-// unmeasured stands in the cell of a figure that a contestant does not have.
+// markdown sets out verdicts for the page, in their order.
+func markdown(verdicts []verdict) string {
+	var text strings.Builder
+	for i, row := range tabulate(verdicts) {
+		text.WriteString("| " + strings.Join(row, " | ") + " |\n")
+		if i == 0 {
+			text.WriteString(strings.Repeat("|---", len(row)) + "|\n")
+		}
+	}
+	return text.String()
+}
+
+// tabulate returns the headings, and a row for each verdict.
+func tabulate(verdicts []verdict) [][]string {
+	rows := [][]string{{"Cell", "Size", "Baseline", "Its figure", "Rowtide", "Ratio", "Target", "MiB", "CPU µs: own, source, sink"}}
+	for _, v := range verdicts {
+		ratio, target := unmeasured, fmt.Sprintf("%gx", v.target)
+		if v.ratio() > 0 {
+			ratio = figure(v.ratio()) + "x"
+		}
+		if v.missed() {
+			target += ", **missed**"
+		}
+		row := []string{v.title(), humanize.Comma(int64(v.ours.cell.size)), v.baselineTitle(), v.theirs.String(), fmt.Sprint(v.measured, " ", v.metric), ratio, target}
+		rows = append(rows, append(row, v.usageColumns()...))
+	}
+	return rows
+}
+
+func (v verdict) title() string {
+	if v.cell.source == "couchbase" {
+		return fmt.Sprintf("`%s` (stand-in)", v.cell)
+	}
+	return fmt.Sprintf("`%s`", v.cell)
+}
+
+func (v verdict) usageColumns() []string {
+	if v.usage == nil {
+		return []string{"", ""}
+	}
+	var medians []string
+	for _, m := range usageMetrics {
+		medians = append(medians, summary{runs: min(1, v.usage[m].runs), median: v.usage[m].median}.String())
+	}
+	if v.metric != throughput || works[v.cell.work].fixedSize { // There are no events to share the time.
+		return []string{medians[0], ""}
+	}
+	return []string{medians[0], strings.Join(medians[1:], ", ")}
+}
+
+// unmeasured stands for a figure that no run has.
 const unmeasured = "-"
 
-func (m metric) format(measured figures) string {
-	figure, found := measured[m]
-	if !found {
+func (s summary) String() string {
+	switch {
+	case s == summary{}:
 		return unmeasured
+	case s.runs > 1:
+		return fmt.Sprintf("%s ±%.0f%%", figure(s.median), 100*s.spread)
 	}
-	return fmt.Sprintf("%.*f", m.decimals, figure)
+	return figure(s.median)
 }
 
-// advantage tells how many times better our figure is than a rival's.
-func (m metric) advantage(ours, rival figures) string {
-	if _, found := rival[m]; !found {
-		return unmeasured
+// figure keeps no more digits than runs agree on: three from 10 up, and two below.
+func figure(value float64) string {
+	switch {
+	case value >= 100:
+		unit := math.Pow(10, math.Floor(math.Log10(value))-2)
+		return humanize.Comma(int64(math.Round(value/unit) * unit))
+	case value >= 1:
+		return fmt.Sprintf("%.1f", value)
 	}
-	ratio := rival[m] / ours[m]
-	if m.moreIsBetter {
-		ratio = ours[m] / rival[m]
-	}
-	return fmt.Sprintf("%.2fx", ratio)
+	return fmt.Sprintf("%.2f", value)
 }

@@ -13,6 +13,7 @@ import (
 const (
 	ConnectVersion  = "4.3.1"
 	DebeziumVersion = "3.7.1.Final"
+	apicurioVersion = "2.6.13.Final"
 )
 
 // olderReleases has the connectors that are compared at another release.
@@ -32,7 +33,7 @@ func DebeziumWorker(ctx context.Context, javaFlags ...string) (WorkerOptions, er
 	if err != nil {
 		return WorkerOptions{}, err
 	}
-	plugin, err := InstallDebezium(ctx, "postgres", DebeziumVersion)
+	plugin, err := installDebezium(ctx, "postgres")
 	if err != nil {
 		return WorkerOptions{}, err
 	}
@@ -50,10 +51,31 @@ func DebeziumWorker(ctx context.Context, javaFlags ...string) (WorkerOptions, er
 	}, nil
 }
 
-// InstallDebezium installs one of Debezium's connectors, and returns its entry for plugin.path.
-func InstallDebezium(ctx context.Context, connector, version string) (string, error) {
-	jars, err := InstallJars(ctx, filepath.Join("debezium-"+version, connector),
-		[]string{"io.debezium:debezium-connector-" + connector + ":" + version},
+// AddDebezium gives Kafka Connect another of Debezium's connectors, such as "mysql" or "jdbc".
+func (o WorkerOptions) AddDebezium(ctx context.Context, connector string) error {
+	return o.addPlugin(installDebezium(ctx, connector))
+}
+
+// AddApicurio gives Kafka Connect Apicurio's Avro converter.
+func (o WorkerOptions) AddApicurio(ctx context.Context) error {
+	return o.addPlugin(installPlugin(ctx, "apicurio-"+apicurioVersion, "avro", "io.apicurio:apicurio-registry-utils-converter:"+apicurioVersion))
+}
+
+func (o WorkerOptions) addPlugin(entry string, err error) error {
+	if err == nil && !strings.Contains(o.Properties["plugin.path"], entry) {
+		o.Properties["plugin.path"] += "," + entry
+	}
+	return err
+}
+
+func installDebezium(ctx context.Context, connector string) (string, error) {
+	version := cmp.Or(olderReleases[connector], DebeziumVersion)
+	return installPlugin(ctx, "debezium-"+version, connector, "io.debezium:debezium-connector-"+connector+":"+version)
+}
+
+// installPlugin returns the plugin's entry for plugin.path, which those of the same release share.
+func installPlugin(ctx context.Context, release, name, coordinate string) (string, error) {
+	jars, err := InstallJars(ctx, filepath.Join(release, name), []string{coordinate},
 		"-DexcludeGroupIds=org.apache.kafka,org.slf4j,com.fasterxml.jackson.core") // The worker has these.
 	return filepath.Dir(jars), err
 }
@@ -66,11 +88,7 @@ func NewDebezium(t testing.TB, kafka *Kafka, properties Properties, connectors .
 	options, err := DebeziumWorker(t.Context(), quickJVM...)
 	Must(t, err)
 	for _, connector := range connectors {
-		plugin, err := InstallDebezium(t.Context(), connector, cmp.Or(olderReleases[connector], DebeziumVersion))
-		Must(t, err)
-		if !strings.Contains(options.Properties["plugin.path"], plugin) {
-			options.Properties["plugin.path"] += "," + plugin
-		}
+		Must(t, options.AddDebezium(t.Context(), connector))
 	}
 	options.Properties = options.Properties.With(properties)
 	return NewWorker(t, kafka, options)

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -28,6 +29,8 @@ const (
 	SSL           Protocol = "SSL"
 	SASLPlaintext Protocol = "SASL_PLAINTEXT"
 	SASLSSL       Protocol = "SASL_SSL"
+	// Relayed is plaintext, and tells its clients to connect to KafkaOptions.Relay.
+	Relayed Protocol = "RELAYED"
 
 	controller Protocol = "CONTROLLER"
 )
@@ -44,6 +47,8 @@ type KafkaOptions struct {
 	// Authorizer enforces ACLs on every client that logs in. The plaintext
 	// listener stays a superuser's, from which to grant them.
 	Authorizer bool
+	// Relay is the address of a proxy in front of the Relayed listener.
+	Relay string
 	// JavaFlags go to the broker's JVM.
 	JavaFlags []string
 }
@@ -171,10 +176,15 @@ func (k *Kafka) Client(options ...kgo.Opt) (*kgo.Client, error) {
 // RunTool runs one of Kafka's own command-line tools, such as "ConsoleProducer"
 // or "AclCommand", against the plaintext listener. The input may be nil.
 func (k *Kafka) RunTool(ctx context.Context, input io.Reader, tool string, arguments ...string) error {
-	invocation := k.java("-Dfile.encoding=UTF-8", "org.apache.kafka.tools."+tool, "--bootstrap-server", k.Address())
-	command := k.command(ctx, "java", append(invocation, arguments...)...)
+	command := k.Tool(ctx, tool, arguments...)
 	command.Stdin = input
 	return run(command)
+}
+
+// Tool returns the command that RunTool would run.
+func (k *Kafka) Tool(ctx context.Context, tool string, arguments ...string) *exec.Cmd {
+	invocation := k.java("-Dfile.encoding=UTF-8", "org.apache.kafka.tools."+tool, "--bootstrap-server", k.Address())
+	return k.command(ctx, "java", append(invocation, arguments...)...)
 }
 
 // Close kills the broker, removes its data and frees its ports.
@@ -228,6 +238,9 @@ func (k *Kafka) initialize(ctx context.Context, options KafkaOptions) error {
 		"transaction.state.log.min.isr":            "1",
 		"transaction.state.log.num.partitions":     "1",
 	}
+	if options.Relay != "" {
+		settings["advertised.listeners"] = fmt.Sprintf("%s://%s,%s://%s", Plaintext, k.Address(), Relayed, options.Relay)
+	}
 	if err := settings.With(security).With(options.Settings).write(k.scratch.path("server.properties")); err != nil {
 		return err
 	}
@@ -250,7 +263,7 @@ func (k *Kafka) securitySettings(options KafkaOptions) (Properties, error) {
 	}
 	k.Authority = authority
 	settings := Properties{
-		"listener.security.protocol.map": "CONTROLLER:PLAINTEXT,PLAINTEXT:PLAINTEXT,SSL:SSL,SASL_PLAINTEXT:SASL_PLAINTEXT,SASL_SSL:SASL_SSL",
+		"listener.security.protocol.map": "CONTROLLER:PLAINTEXT,PLAINTEXT:PLAINTEXT,RELAYED:PLAINTEXT,SSL:SSL,SASL_PLAINTEXT:SASL_PLAINTEXT,SASL_SSL:SASL_SSL",
 		"ssl.keystore.type":              "PEM",
 		"ssl.keystore.location":          identity.BundleFile,
 		"ssl.truststore.type":            "PEM",

@@ -112,6 +112,11 @@ func (d *MySQLDatabase) Query(ctx context.Context, query string) ([][]string, er
 		return nil, err
 	}
 	defer pool.Close()
+	return QueryText(ctx, pool, query)
+}
+
+// QueryText returns the rows of a query in any database as text, with NULL as "NULL".
+func QueryText(ctx context.Context, pool *sql.DB, query string) ([][]string, error) {
 	rows, err := pool.QueryContext(ctx, query)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", query, err)
