@@ -44,7 +44,7 @@ func (*mysqlDatabase) columnProperties(columns *column.Settings, values config.V
 	return columns.MySQLProperties(values)
 }
 
-func (m *mysqlDatabase) place() place { return m.placeOf(m.Database) }
+func (m *mysqlDatabase) place() place { return m.placeOf(m.Selection.Only) }
 
 func (m *mysqlDatabase) placeOf(database string) place {
 	server := net.JoinHostPort(strings.ToLower(m.Connection.Host), strconv.Itoa(int(m.Connection.Port)))

@@ -11,6 +11,9 @@ import (
 // Selection says which tables and columns are captured, and what their keys are. Where a server has no
 // schemas, its databases take their place.
 type Selection struct {
+	// Only, if it is set, is the one schema that the filters choose from.
+	Only string
+
 	Schemas pattern.Filter // Matches "schema".
 	Tables  pattern.Filter // Matches "schema.table".
 	Columns pattern.Filter // Matches "schema.table.column".
@@ -46,6 +49,14 @@ func (s *Selection) Reaches(schema string) (bool, error) {
 	if slices.ContainsFunc(s.signals, func(name string) bool { return strings.HasPrefix(name, schema+".") }) {
 		return true, nil
 	}
+	return s.CapturesSchema(schema)
+}
+
+// CapturesSchema reports whether a schema is selected. One that is not may still hold a signal table.
+func (s *Selection) CapturesSchema(schema string) (bool, error) {
+	if s.Only != "" && s.Only != schema {
+		return false, nil
+	}
 	return s.Schemas.Allows(schema)
 }
 
@@ -54,7 +65,7 @@ func (s *Selection) Captures(schema, table string) (bool, error) {
 	if slices.ContainsFunc(s.signals, func(name string) bool { return strings.EqualFold(name, schema+"."+table) }) {
 		return true, nil
 	}
-	if allowed, err := s.Schemas.Allows(schema); !allowed {
+	if allowed, err := s.CapturesSchema(schema); !allowed {
 		return false, err
 	}
 	return s.Tables.Allows(schema + "." + table)

@@ -19,11 +19,11 @@ func (r *review) reviewTables(ctx context.Context, privileges privileges) error 
 	selection := &r.settings.Selection
 	listsTables := !selection.Tables.Include.Empty()
 	switch {
-	case r.settings.Database != "" && len(r.survey.databases) == 0:
+	case selection.Only != "" && !r.survey.hasDatabase(selection.Only):
 		r.block(DatabaseProperty, "there is no database %s that %s can see and Rowtide captures; if it exists, run: GRANT SELECT ON %s.* TO %[2]s;",
-			r.settings.Database, r.account, myconnect.Quote(r.settings.Database))
+			selection.Only, r.account, myconnect.Quote(selection.Only))
 		return nil
-	case !privileges.include("SELECT", "SHOW DATABASES") && r.settings.Database == "" && selection.Schemas.Include.Empty() && !listsTables:
+	case !privileges.include("SELECT", "SHOW DATABASES") && selection.Only == "" && selection.Schemas.Include.Empty() && !listsTables:
 		r.block("database.user", "every database is captured, and %s may not see them all; set database.include.list, or run: "+
 			"GRANT SELECT ON *.* TO %[1]s;", r.account)
 	}

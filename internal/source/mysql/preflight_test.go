@@ -121,3 +121,15 @@ func TestWrongPasswordIsAProblem(t *testing.T) {
 	c.values["database.password"] = "wrong"
 	c.wantFindings("check database.user and database.password")
 }
+
+func TestCascadeFromOutsideTheDatabaseOfAURLIsRefused(t *testing.T) {
+	captureBoth(t, func(c *capture) {
+		other := c.db.Server.NewDatabase(c)
+		other.Exec(c, "CREATE TABLE customers (id int PRIMARY KEY)")
+		c.exec("CREATE TABLE orders (id int PRIMARY KEY, customer int, " +
+			"FOREIGN KEY (customer) REFERENCES " + other.Name + ".customers (id) ON DELETE CASCADE)")
+		delete(c.values, "database.include.list")
+		c.values["rowtide.database"], c.delivery.Replica, c.delivery.Mirror = c.db.Name, true, true
+		c.wantFindings("customers is in a database that is not captured")
+	})
+}

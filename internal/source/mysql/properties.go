@@ -21,7 +21,7 @@ const (
 func (s *Settings) Properties() config.Declarations {
 	selection := s.Selection.Properties("database")
 	selection.Properties = append(selection.Properties, config.Property{
-		Name: DatabaseProperty, Value: config.Text.Into(&s.Database),
+		Name: DatabaseProperty, Value: config.Text.Into(&s.Selection.Only),
 		Help: "Captures only the database of exactly this name, as a URL does. The lists may narrow that further.",
 	})
 	return slices.Concat(myconnect.Properties(&s.Connection),

@@ -22,8 +22,6 @@ type Settings struct {
 
 	Snapshot snapshot.Settings
 	Locking  LockingMode
-	// Database, if it is set, is the only one that Selection chooses from.
-	Database string
 	// Selection has databases for its schemas.
 	Selection source.Selection
 	Values    myvalue.Settings
@@ -47,7 +45,7 @@ var builtInDatabases = []string{"mysql", "information_schema", "performance_sche
 // Tracks reports whether a database may have captured tables. If the filter fails, so does captures.
 func (s *Settings) Tracks(database string) bool {
 	allowed, err := s.Selection.Reaches(database)
-	return (allowed || err != nil) && !slices.Contains(builtInDatabases, database) && (s.Database == "" || s.Database == database)
+	return (allowed || err != nil) && !slices.Contains(builtInDatabases, database)
 }
 
 func (s *Source) tracks(database string) bool { return s.settings.Tracks(database) }

@@ -92,6 +92,10 @@ func (s survey) sameTables(other survey) bool {
 	})
 }
 
+func (s survey) hasDatabase(name string) bool {
+	return slices.ContainsFunc(s.databases, func(database surveyedDatabase) bool { return database.name == name })
+}
+
 func (s survey) captured() []surveyedTable {
 	return slices.DeleteFunc(slices.Clone(s.tables), func(table surveyedTable) bool { return !table.captured })
 }

@@ -60,7 +60,7 @@ func (k Keys) obstacle(child *catalog.Table, key catalog.ForeignKey) (string, er
 	parent := k.Catalog.Table(key.Parent)
 	if parent == nil {
 		// In a captured database, the parent has yet to be created.
-		if tracked, err := k.Selection.Schemas.Allows(key.Parent.Database); tracked || err != nil {
+		if tracked, err := k.Selection.CapturesSchema(key.Parent.Database); tracked || err != nil {
 			return "", err
 		}
 		return fmt.Sprintf("table %s is in a database that is not captured", key.Parent), nil

@@ -54,3 +54,13 @@ func TestEachKeyThatTheSinkCannotFollowIsAGapUntilAccepted(t *testing.T) {
 		}
 	}
 }
+
+func TestParentOutsideTheOnlyDatabaseIsAGap(t *testing.T) {
+	tables := catalog.New("seed", catalog.Options{})
+	tables.Apply("CREATE TABLE orders (customer int, CONSTRAINT owner FOREIGN KEY (customer) REFERENCES crm.customers (id) ON DELETE CASCADE)",
+		catalog.Session{Version: 80400, Database: "shop"})
+	problems, err := Keys{Settings{Sink: change.AllCascades}, &source.Selection{Only: "shop"}, tables}.Gaps()
+	if err != nil || len(problems) != 1 || !strings.Contains(problems[0].Message, "crm.customers is in a database that is not captured") {
+		t.Fatalf("got %v and %v", problems, err)
+	}
+}

@@ -126,7 +126,7 @@ func dropped(statement, database string) (changes []catalog.Change) {
 }
 
 func ifCaptured(selection *source.Selection, definition envelope.Definition) ([]envelope.Definition, error) {
-	if allowed, err := selection.Schemas.Allows(definition.Database); !allowed || definition.Database == "" {
+	if allowed, err := selection.CapturesSchema(definition.Database); !allowed || definition.Database == "" {
 		return nil, err
 	}
 	return []envelope.Definition{definition}, nil
@@ -172,7 +172,7 @@ func (s Settings) shows(selection *source.Selection, name catalog.Name) (bool, e
 	if s.OnlyCapturedTables {
 		return selection.Captures(name.Database, name.Table)
 	}
-	return selection.Schemas.Allows(name.Database)
+	return selection.CapturesSchema(name.Database)
 }
 
 func nameOf(c catalog.Change) catalog.Name { return cmp.Or(c.After, c.Before).Name }

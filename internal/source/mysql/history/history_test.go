@@ -59,3 +59,16 @@ func TestEachTableGetsItsOwnPartOfAStatement(t *testing.T) {
 		t.Fatalf("got  %q\nwant %q", got, want)
 	}
 }
+
+func TestDDLOutsideTheOnlyDatabaseStaysOffTheTopic(t *testing.T) {
+	tables := catalog.New("seed", catalog.Options{Tracks: func(database string) bool { return database == "shop" }})
+	for statement, want := range map[string]int{
+		"CREATE TABLE shop.a (id int)": 1, "CREATE DATABASE crm": 0, "CREATE TABLE crm.a (id int)": 0, "DROP TABLE `crm`.`a`": 0,
+	} {
+		result := tables.Apply(statement, catalog.Session{Version: 80400})
+		definitions, err := Settings{Enabled: true}.Statement(&source.Selection{Only: "shop"}, statement, "", result)
+		if err != nil || len(definitions) != want {
+			t.Errorf("%s gave %v and %v", statement, definitions, err)
+		}
+	}
+}
