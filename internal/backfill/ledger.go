@@ -10,6 +10,7 @@ import (
 
 	"github.com/rowtide/rowtide/internal/change"
 	"github.com/rowtide/rowtide/internal/fault"
+	"github.com/rowtide/rowtide/internal/source"
 )
 
 const ledgerVersion = "1:"
@@ -136,8 +137,7 @@ func (l *ledger) encode() string {
 	if !l.owes() && l.Offset == "" {
 		return ""
 	}
-	content, _ := json.Marshal(l) // It holds nothing that JSON cannot.
-	return ledgerVersion + string(change.NewAttachment(content))
+	return ledgerVersion + string(source.Pack(l))
 }
 
 // Position returns the source's own part of a stored checkpoint, and the tables that the sink does not have in full yet.
@@ -175,15 +175,10 @@ func split(stored change.Checkpoint) (change.Checkpoint, ledger, error) {
 	return position, found, nil
 }
 
-func decode(text string) (found ledger, err error) {
+func decode(text string) (ledger, error) {
 	packed, known := strings.CutPrefix(text, ledgerVersion)
 	if !known {
-		return found, errors.New("its version is unknown")
+		return ledger{}, errors.New("its version is unknown")
 	}
-	content, err := change.Attachment(packed).Content()
-	if err != nil {
-		return found, err
-	}
-	err = json.Unmarshal(content, &found)
-	return found, err
+	return source.Unpack[ledger](change.Attachment(packed))
 }

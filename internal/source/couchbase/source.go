@@ -24,17 +24,16 @@ import (
 // Source is a source.Source for one bucket.
 type Source struct {
 	*source.Notices
+	*source.Guest
 	settings Settings
 	progress atomic.Pointer[source.Progress]
 	// nodes holds the addresses that the last session knew of, since the seeds may be what has failed.
 	nodes atomic.Pointer[[]string]
-	// underWay is set once the sink has stored a position of this Source's own.
-	underWay atomic.Bool
 }
 
 // New returns a source. It connects to nothing.
 func New(settings Settings, log *slog.Logger) *Source {
-	s := &Source{Notices: source.NewNotices(log), settings: settings}
+	s := &Source{Notices: source.NewNotices(log), Guest: source.NewGuest(), settings: settings}
 	s.progress.Store(&source.Progress{})
 	s.nodes.Store(new([]string))
 	return s
@@ -69,9 +68,9 @@ func (s *Source) Peek(ctx context.Context, after change.Checkpoint, out source.O
 	return peeker.read(ctx, peeking, after, out)
 }
 
-// heeded returns nil for a checkpoint that the config says to ignore.
+// heeded returns nil for a checkpoint that the config says to ignore: any from before this Source had one stored.
 func (s *Source) heeded(stored change.Checkpoint) change.Checkpoint {
-	if s.settings.start.ignoresStored && !s.underWay.Load() {
+	if s.settings.start.ignoresStored && s.Stored() == nil {
 		return nil
 	}
 	return stored
@@ -165,14 +164,5 @@ func (s *Source) Tables(ctx context.Context) (tables []*change.Table, err error)
 	return tables, nil
 }
 
-// Acknowledge implements source.Source. The server keeps nothing for a reader.
-func (s *Source) Acknowledge(change.Checkpoint) { s.underWay.Store(true) }
-
 // Progress says how far a copy has got.
 func (s *Source) Progress() source.Progress { return *s.progress.Load() }
-
-// Close has nothing to release.
-func (*Source) Close(context.Context) error { return nil }
-
-// Remove has nothing to drop.
-func (*Source) Remove(context.Context) error { return nil }

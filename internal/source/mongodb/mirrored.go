@@ -1,11 +1,11 @@
 package mongodb
 
 import (
-	"encoding/json"
 	"slices"
 
 	"github.com/rowtide/rowtide/internal/change"
 	"github.com/rowtide/rowtide/internal/fault"
+	"github.com/rowtide/rowtide/internal/source"
 )
 
 // mirrored lists the collections of which a mirror may hold rows, so that one that is dropped in a gap can be emptied.
@@ -21,11 +21,7 @@ func parseMirrored(attachment change.Attachment) (found mirrored, err error) {
 	if attachment == "" {
 		return found, nil
 	}
-	content, err := attachment.Content()
-	if err == nil {
-		err = json.Unmarshal(content, &found)
-	}
-	if err != nil {
+	if found, err = source.Unpack[mirrored](attachment); err != nil {
 		return found, fault.Operator.Errorf("the stored list of collections is damaged: %w; remove the position to start afresh", err)
 	}
 	return found, nil
@@ -45,8 +41,7 @@ func (m *mirrored) remove(name namespace) {
 
 func (m *mirrored) attachment() change.Attachment {
 	if m.packed == "" && m.Version != 0 {
-		content, _ := json.Marshal(m) // It holds nothing that could fail.
-		m.packed = change.NewAttachment(content)
+		m.packed = source.Pack(m)
 	}
 	return m.packed
 }

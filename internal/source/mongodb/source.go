@@ -34,6 +34,7 @@ import (
 // Source is a source.Source for one replica set or sharded cluster.
 type Source struct {
 	*source.Notices
+	*source.Guest
 	snapshot.Meter
 	settings Settings
 	log      *slog.Logger
@@ -46,13 +47,11 @@ type Source struct {
 	unfound token
 	// fence is the latest cluster time that a scan waits for the stream to pass.
 	fence atomic.Uint64
-	// stored is the checkpoint that the sink last committed.
-	stored atomic.Pointer[change.Checkpoint]
 }
 
 // New returns a source. It connects when it is used.
 func New(settings Settings, log *slog.Logger) *Source {
-	return &Source{Notices: source.NewNotices(log), settings: settings, log: log}
+	return &Source{Notices: source.NewNotices(log), Guest: source.NewGuest(), settings: settings, log: log}
 }
 
 // Read implements source.Source.
@@ -134,20 +133,3 @@ func (s *Source) Tables(ctx context.Context) (tables []*change.Table, err error)
 	})
 	return tables, err
 }
-
-// Acknowledge implements source.Source.
-func (s *Source) Acknowledge(checkpoint change.Checkpoint) { s.stored.Store(&checkpoint) }
-
-// Stored returns the checkpoint that the sink last committed, or nil if that is not known.
-func (s *Source) Stored() change.Checkpoint {
-	if stored := s.stored.Load(); stored != nil {
-		return *stored
-	}
-	return nil
-}
-
-// Close does nothing, since the server keeps nothing for a reader of its oplog.
-func (*Source) Close(context.Context) error { return nil }
-
-// Remove does nothing, for the same reason.
-func (*Source) Remove(context.Context) error { return nil }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/rowtide/rowtide/internal/change"
 	"github.com/rowtide/rowtide/internal/fault"
+	"github.com/rowtide/rowtide/internal/source"
 	"github.com/rowtide/rowtide/internal/source/mysql/binlog"
 	"github.com/rowtide/rowtide/internal/source/mysql/catalog"
 	"github.com/rowtide/rowtide/internal/source/mysql/history"
@@ -23,8 +24,7 @@ type inheritance struct {
 }
 
 func (i inheritance) attachment() change.Attachment {
-	content, _ := json.Marshal(storedStructure{Catalog: emptyCatalog(catalog.Options{}).Encode(), Inherited: &i}) // Nothing in it could fail.
-	return change.NewAttachment(content)
+	return source.Pack(storedStructure{Catalog: emptyCatalog(catalog.Options{}).Encode(), Inherited: &i})
 }
 
 func (p *position) inHistory() history.Place {

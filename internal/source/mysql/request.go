@@ -12,7 +12,7 @@ import (
 // Copy implements source.Copier. No position remembers the request: whoever made it makes it again after a crash.
 func (s *Source) Copy(ctx context.Context, after change.Checkpoint, request source.CopyRequest, out source.Output) error {
 	checkpoint, attachment := after.Split()
-	s.stored.Store(&checkpoint)
+	s.Acknowledge(checkpoint)
 	err := s.withSession(ctx, func(s *session) (err error) {
 		if s.out = out; request.Resync {
 			return s.resync(ctx)

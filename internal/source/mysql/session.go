@@ -154,7 +154,7 @@ func (s *session) checkpoint() change.Checkpoint {
 
 // withStructure carries the structure until the sink has acknowledged a position that names it.
 func (s *Source) withStructure(at *position, attachment change.Attachment) change.Checkpoint {
-	if stored, _ := s.stored.Load().Split(); bytes.Contains(stored, []byte(at.structure)) {
+	if stored, _ := s.Stored().Split(); bytes.Contains(stored, []byte(at.structure)) {
 		return at.checkpoint()
 	}
 	return at.checkpoint().With(attachment)
@@ -167,14 +167,7 @@ func (s *session) store(ctx context.Context) error {
 	if err := s.out.Send(ctx, batch); err != nil {
 		return err
 	}
-	for !bytes.Equal(*s.stored.Load(), checkpoint) {
-		select {
-		case <-s.progress:
-		case <-ctx.Done():
-			return ctx.Err()
-		}
-	}
-	return nil
+	return s.AwaitStored(ctx, checkpoint)
 }
 
 var errTwoServers = fault.Transient.Errorf("database.hostname has led to two different servers; each name has to stand for one at a time")

@@ -31,7 +31,6 @@ package mysql
 import (
 	"context"
 	"log/slog"
-	"sync/atomic"
 	"time"
 
 	"github.com/rowtide/rowtide/internal/change"
@@ -44,13 +43,11 @@ import (
 // Source is a source.Source for one server.
 type Source struct {
 	*source.Notices
+	*source.Guest
 	snapshot.Meter
 	settings Settings
 	log      *slog.Logger
 
-	// stored is the checkpoint that the sink last committed, and progress is signalled when it changes.
-	stored   atomic.Pointer[change.Checkpoint]
-	progress chan struct{}
 	// snapshotTaken keeps snapshot.mode=always from starting another snapshot after each outage.
 	snapshotTaken bool
 	// sawStatements is set once a statement beside the captured tables has been warned of.
@@ -70,7 +67,7 @@ type Source struct {
 // New returns a source. It connects when it is used.
 func New(settings Settings, log *slog.Logger) *Source {
 	return &Source{
-		Notices: source.NewNotices(log), settings: settings, log: log, progress: make(chan struct{}, 1),
+		Notices: source.NewNotices(log), Guest: source.NewGuest(), settings: settings, log: log,
 		closings: map[binlog.Position]time.Time{},
 	}
 }
@@ -82,7 +79,7 @@ func (s *Source) Read(ctx context.Context, after change.Checkpoint, out source.O
 	if err != nil {
 		return err
 	}
-	s.stored.Store(&checkpoint)
+	s.Acknowledge(checkpoint)
 	if !at.stored() && s.settings.Snapshot.Resumable() {
 		at.copied = &milestone{}
 	}
@@ -116,23 +113,3 @@ func (s *Source) copyRemedy() string {
 	}
 	return remedy + ", under which the rows that were deleted in the gap stay downstream"
 }
-
-// Acknowledge implements source.Source.
-func (s *Source) Acknowledge(checkpoint change.Checkpoint) {
-	s.stored.Store(&checkpoint)
-	source.Signal(s.progress)
-}
-
-// Stored returns the checkpoint that the sink last committed, or nil if that is not known.
-func (s *Source) Stored() change.Checkpoint {
-	if stored := s.stored.Load(); stored != nil {
-		return *stored
-	}
-	return nil
-}
-
-// Close does nothing, since the server keeps nothing for a reader of its log.
-func (*Source) Close(context.Context) error { return nil }
-
-// Remove does nothing, for the same reason.
-func (*Source) Remove(context.Context) error { return nil }

@@ -2,12 +2,12 @@ package mysql
 
 import (
 	"crypto/rand"
-	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
 
 	"github.com/rowtide/rowtide/internal/change"
+	"github.com/rowtide/rowtide/internal/source"
 	"github.com/rowtide/rowtide/internal/source/mysql/catalog"
 )
 
@@ -117,19 +117,14 @@ func (s *structure) encode() (attachment, digest change.Attachment) {
 		for _, name := range s.names() {
 			stored.Standings = append(stored.Standings, s.standings[name])
 		}
-		content, _ := json.Marshal(stored) // It holds nothing that could fail.
-		s.attachment = change.NewAttachment(content)
+		s.attachment = source.Pack(stored)
 		s.digest, s.size = s.attachment.Digest(), len(s.attachment)
 	}
 	return s.attachment, s.digest
 }
 
 func decodeStructure(attachment change.Attachment, options catalog.Options) (structure, error) {
-	var stored storedStructure
-	content, err := attachment.Content()
-	if err == nil {
-		err = json.Unmarshal(content, &stored)
-	}
+	stored, err := source.Unpack[storedStructure](attachment)
 	if err != nil {
 		return structure{}, fmt.Errorf("the stored structure of the tables is damaged (%w); reset the connector's offsets", err)
 	}

@@ -3,15 +3,14 @@ package catalog
 import (
 	"bytes"
 	"cmp"
-	"compress/gzip"
-	"encoding/base64"
 	"encoding/json"
-	"io"
 	"maps"
 	"slices"
 	"strings"
 
+	"github.com/rowtide/rowtide/internal/change"
 	"github.com/rowtide/rowtide/internal/fault"
+	"github.com/rowtide/rowtide/internal/source"
 )
 
 // formatPrefix is followed by a document: JSON, in gzip, in base64.
@@ -30,12 +29,9 @@ func (c *Catalog) Encode() string {
 	temporary := slices.SortedFunc(maps.Keys(c.temporary), func(a, b temporaryTable) int {
 		return cmp.Or(cmp.Compare(a.Thread, b.Thread), a.Name.Compare(b.Name))
 	})
-	// Neither these types nor a write to memory can fail.
-	var compressed bytes.Buffer
-	writer := gzip.NewWriter(&compressed)
-	_ = json.NewEncoder(writer).Encode(document{c.seed, c.created, c.databases, c.Tables(), temporary})
-	_ = writer.Close()
-	return formatPrefix + base64.StdEncoding.EncodeToString(compressed.Bytes())
+	var content bytes.Buffer
+	_ = json.NewEncoder(&content).Encode(document{c.seed, c.created, c.databases, c.Tables(), temporary}) // It holds nothing that could fail.
+	return formatPrefix + string(change.NewAttachment(content.Bytes()))
 }
 
 // Decode reads what Encode returned. It forgets the tables that are no longer tracked, as their entries would go stale.
@@ -45,7 +41,7 @@ func Decode(encoded string, options Options) (*Catalog, error) {
 		return nil, fault.Operator.Errorf("the stored structure of the tables is in a format that this version does not know; " +
 			"run the version of Rowtide that stored it, or a later one")
 	}
-	stored, err := readDocument(body)
+	stored, err := source.Unpack[document](change.Attachment(body))
 	if err != nil {
 		return nil, fault.Operator.Errorf("the stored structure of the tables is damaged (%w); "+
 			"restore the checkpoint, or reset the connector's offsets to copy the tables again", err)
@@ -62,19 +58,4 @@ func Decode(encoded string, options Options) (*Catalog, error) {
 		c.temporary[table] = true
 	}
 	return c, nil
-}
-
-func readDocument(body string) (document, error) {
-	var stored document
-	reader, err := gzip.NewReader(base64.NewDecoder(base64.StdEncoding, strings.NewReader(body)))
-	if err != nil {
-		return stored, err
-	}
-	// Only a read to the end verifies the checksum.
-	text, err := io.ReadAll(reader)
-	if err != nil {
-		return stored, err
-	}
-	err = json.Unmarshal(text, &stored)
-	return stored, err
 }
