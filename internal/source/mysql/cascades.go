@@ -85,7 +85,7 @@ func (d *decoder) parentOf(l *layout) (_ *parent, err error) {
 		if table := d.tables.known(l.name); table != nil && !d.cascadesLogged {
 			l.parent.referenced, err = d.foreignKeys().Referenced(table)
 		}
-		l.parent.missing = d.tables.catalog.Table(l.name) == nil && d.tracks(l.name.Database) && d.hasDescendants(l.name)
+		l.parent.missing = d.tables.catalog.Table(l.name) == nil && d.settings.Tracks(l.name.Database) && d.hasDescendants(l.name)
 	}
 	if err != nil || len(l.parent.referenced) == 0 && !l.parent.missing {
 		return nil, err

@@ -100,10 +100,9 @@ func (s *session) passed() binlog.Position {
 
 // relaysCascades reports whether the sink passes the actions of foreign keys on through a table's rows, and so needs them all.
 func (s *session) relaysCascades(table *catalog.Table) bool {
-	acts := func(key catalog.ForeignKey) bool {
-		return key.OnDelete != catalog.Restrict || key.OnUpdate != catalog.Restrict
+	isActedOn := func(table *catalog.Table) bool {
+		return slices.ContainsFunc(table.ForeignKeys, catalog.ForeignKey.Acts)
 	}
-	isActedOn := func(table *catalog.Table) bool { return slices.ContainsFunc(table.ForeignKeys, acts) }
 	return s.settings.Cascades.Sink != change.NoCascades && isActedOn(table) &&
 		slices.ContainsFunc(s.tables.catalog.Children(table.Name), isActedOn)
 }

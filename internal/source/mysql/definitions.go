@@ -45,7 +45,7 @@ func showCreation(ctx context.Context, conn *myconnect.Conn, name catalog.Name) 
 	if err := touch(ctx, conn, name); err != nil {
 		return "", err
 	}
-	rows, err := conn.Query(ctx, "SHOW CREATE TABLE "+quoteTable(name))
+	rows, err := conn.Query(ctx, "SHOW CREATE TABLE "+name.Quoted())
 	if err != nil {
 		return "", err
 	}

@@ -87,5 +87,5 @@ func (s *Settings) checkEngines(copied []surveyedTable) fault.Problems {
 	return fault.Problems{{Property: lockingProperty, Message: fmt.Sprintf(
 		"table %s uses %s, which has no transactions, and such tables hold more than the %d MB that can be copied in a moment; "+
 			"set snapshot.locking.mode to extended, which keeps writers out for the whole snapshot, or to none, which may "+
-			"repeat changes, or run: ALTER TABLE %s ENGINE = InnoDB;", largest.name, largest.engine, mostBytesAtCut>>20, quoteTable(largest.name))}}
+			"repeat changes, or run: ALTER TABLE %s ENGINE = InnoDB;", largest.name, largest.engine, mostBytesAtCut>>20, largest.name.Quoted())}}
 }

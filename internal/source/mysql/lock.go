@@ -93,7 +93,7 @@ func (c *copier) lock(ctx context.Context) error {
 	if c.settings.Locking != LockGlobalOnly {
 		names := make([]string, len(c.tables))
 		for i, table := range c.tables {
-			names[i] = quoteTable(table.name) + " READ"
+			names[i] = table.name.Quoted() + " READ"
 		}
 		if err := c.request(ctx, "LOCK TABLES "+strings.Join(names, ", ")); !isDenied(err) {
 			c.amidCommits = true

@@ -37,7 +37,7 @@ type bound []string
 
 // newPager takes a table as the server has shown it.
 func newPager(ctx context.Context, conn *myconnect.Conn, table *catalog.Table, names []string) (*pager, error) {
-	p := &pager{conn: conn, from: quoteTable(table.Name)}
+	p := &pager{conn: conn, from: table.Name.Quoted()}
 	for _, name := range names {
 		p.columns = append(p.columns, pagedColumn{Column: &table.Columns[table.ColumnIndex(name)]})
 	}

@@ -73,7 +73,7 @@ func (r *review) reviewHidden(ctx context.Context, databases []string, listsTabl
 			continue
 		}
 		// Unlike a SELECT, this is refused to one who may read only some columns.
-		err := r.conn.Exec(ctx, "SHOW CREATE TABLE "+quoteTable(name))
+		err := r.conn.Exec(ctx, "SHOW CREATE TABLE "+name.Quoted())
 		if err == nil {
 			err = touch(ctx, r.conn, name)
 		}
@@ -87,7 +87,7 @@ func (r *review) reviewHidden(ctx context.Context, databases []string, listsTabl
 }
 
 func (r *review) blockUnreadable(name catalog.Name) {
-	r.block("database.user", "%s may not read table %s; run: GRANT SELECT ON %s TO %[1]s;", r.account, name, quoteTable(name))
+	r.block("database.user", "%s may not read table %s; run: GRANT SELECT ON %s TO %[1]s;", r.account, name, name.Quoted())
 }
 
 func (r *review) reviewEngines(captured []surveyedTable) error {
@@ -122,7 +122,7 @@ func (r *review) reviewCascades(ctx context.Context) error {
 
 // touch opens a table and reads nothing. In a transaction, that keeps DDL off the table until the end.
 func touch(ctx context.Context, conn *myconnect.Conn, name catalog.Name) error {
-	return conn.Exec(ctx, "SELECT 1 FROM "+quoteTable(name)+" LIMIT 0")
+	return conn.Exec(ctx, "SELECT 1 FROM "+name.Quoted()+" LIMIT 0")
 }
 
 // The server's numbers for errors.

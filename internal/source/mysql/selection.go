@@ -25,7 +25,7 @@ type selection struct {
 
 func (r *relation) selectAll() *selection {
 	delivered := slices.DeleteFunc(slices.Clone(r.columns), func(column *myvalue.Column) bool { return column == nil })
-	return &selection{table: r.table, columns: delivered, from: quoteTable(r.structure.Name)}
+	return &selection{table: r.table, columns: delivered, from: r.structure.Name.Quoted()}
 }
 
 func (s *selection) query(from string) string {

@@ -62,7 +62,7 @@ func (s *Source) openSession(ctx context.Context, to *myconnect.Settings) (*sess
 	if err != nil {
 		return nil, err
 	}
-	opened := &session{Source: s, conn: conn, options: catalog.Options{Tracks: s.tracks}, relations: &relations{}}
+	opened := &session{Source: s, conn: conn, options: catalog.Options{Tracks: s.settings.Tracks}, relations: &relations{}}
 	if err := opened.identify(ctx); err != nil {
 		conn.Close()
 		return nil, err

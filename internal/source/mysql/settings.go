@@ -48,10 +48,8 @@ func (s *Settings) Tracks(database string) bool {
 	return (allowed || err != nil) && !slices.Contains(builtInDatabases, database)
 }
 
-func (s *Source) tracks(database string) bool { return s.settings.Tracks(database) }
-
 func (s *Source) captures(name catalog.Name) (bool, error) {
-	if !s.tracks(name.Database) || isOurs(name.Table) {
+	if !s.settings.Tracks(name.Database) || isOurs(name.Table) {
 		return false, nil
 	}
 	return s.settings.Selection.Captures(name.Database, name.Table)

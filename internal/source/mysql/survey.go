@@ -32,10 +32,6 @@ func (t *surveyedTable) hasReadViews() bool {
 	return strings.EqualFold(t.engine, "InnoDB") || strings.EqualFold(t.engine, "RocksDB")
 }
 
-func quoteTable(name catalog.Name) string {
-	return myconnect.Quote(name.Database) + "." + myconnect.Quote(name.Table)
-}
-
 func (s *Source) survey(ctx context.Context, conn *myconnect.Conn) (found survey, err error) {
 	rows, err := conn.Query(ctx, "SELECT SCHEMA_NAME, DEFAULT_CHARACTER_SET_NAME, DEFAULT_COLLATION_NAME "+
 		"FROM information_schema.SCHEMATA ORDER BY CAST(SCHEMA_NAME AS BINARY)")
@@ -49,7 +45,7 @@ func (s *Source) survey(ctx context.Context, conn *myconnect.Conn) (found survey
 		}
 	}
 	for _, row := range rows {
-		if !s.tracks(row[0]) {
+		if !s.settings.Tracks(row[0]) {
 			continue
 		}
 		tables, err := s.surveyTables(ctx, conn, row[0])

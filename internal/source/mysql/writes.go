@@ -31,7 +31,7 @@ func (d *decoder) refuseWrite(ctx context.Context, text string, targets []catalo
 		if err != nil {
 			return err
 		}
-		if !captured && d.tracks(name.Database) && !d.sawStatements {
+		if !captured && d.settings.Tracks(name.Database) && !d.sawStatements {
 			d.sawStatements = true
 			d.NoteEvent("a change to table " + name.String() + " was logged as a statement, and without the TRIGGER privilege it cannot " +
 				"be seen whether that wrote to captured tables; set binlog_format = ROW, in every session")

@@ -50,7 +50,7 @@ type Keys struct {
 // acting returns those of a table's keys that change its rows. Other engines than InnoDB ignore them.
 func acting(table *catalog.Table) []catalog.ForeignKey {
 	return slices.DeleteFunc(slices.Clone(table.ForeignKeys), func(key catalog.ForeignKey) bool {
-		return key.OnDelete == catalog.Restrict && key.OnUpdate == catalog.Restrict || table.Engine != "" && table.Engine != "innodb"
+		return !key.Acts() || table.Engine != "" && table.Engine != "innodb"
 	})
 }
 

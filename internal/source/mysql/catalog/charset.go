@@ -16,7 +16,8 @@ var wideCharsets = map[string]int{
 	"gb18030": 4, "utf16": 4, "utf16le": 4, "utf32": 4, "utf8mb4": 4,
 }
 
-func characterSize(charset string) int { return cmp.Or(wideCharsets[charset], 1) }
+// CharacterSize returns the bytes that the server sets aside for each character.
+func CharacterSize(charset string) int { return cmp.Or(wideCharsets[charset], 1) }
 
 // sameBytes reports whether a text is sure to have the same bytes in two character sets.
 func sameBytes(text, one, other string) bool {

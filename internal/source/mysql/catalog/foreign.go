@@ -10,11 +10,12 @@ import (
 // generatedInfix is between the table's name and a number in the name that InnoDB makes up for a foreign key.
 const generatedInfix = "_ibfk_"
 
-func (k ForeignKey) acts() bool { return k.OnDelete != Restrict || k.OnUpdate != Restrict }
+// Acts reports whether a change to the parent may change the rows that refer to it.
+func (k ForeignKey) Acts() bool { return k.OnDelete != Restrict || k.OnUpdate != Restrict }
 
 // keepForeignKeys carries the old foreign keys over, less what was dropped.
 func (b *builder) keepForeignKeys() {
-	cascades := slices.ContainsFunc(b.old.ForeignKeys, ForeignKey.acts)
+	cascades := slices.ContainsFunc(b.old.ForeignKeys, ForeignKey.Acts)
 	for _, dropped := range b.droppedForeignKeys {
 		// To go on with a cascade that may be gone would delete a mirror's rows.
 		if cascades && !dropped.ifExists && b.old.foreignKey(dropped.name) < 0 {
@@ -23,7 +24,7 @@ func (b *builder) keepForeignKeys() {
 	}
 	for _, key := range b.old.ForeignKeys {
 		// It keeps the key whenever it copies the table, as another clause or a hidden column can make it do.
-		if b.MariaDB && (b.several || b.old.HiddenColumns() > 0) && key.acts() && named(b.droppedConstraints, key.Name) {
+		if b.MariaDB && (b.several || b.old.HiddenColumns() > 0) && key.Acts() && named(b.droppedConstraints, key.Name) {
 			b.fail("MariaDB does not always drop the foreign key %s when told DROP CONSTRAINT rather than DROP FOREIGN KEY", key.Name)
 		}
 	}

@@ -251,7 +251,7 @@ func (t *Type) keySize(prefix int) int {
 	const widestFixedType = 32
 	switch {
 	case prefix > 0:
-		return prefix * characterSize(t.Charset)
+		return prefix * CharacterSize(t.Charset)
 	case t.isBlob() || t.DataType == "json" || t.DataType == "geometry":
 		return maxVarcharSize
 	case t.rank() >= 0:

@@ -79,11 +79,11 @@ func (t Type) holdsStrings(old Type) bool {
 	case t.DataType == "char" && old.DataType != "char": // It drops trailing spaces.
 		return false
 	case !old.isBlob():
-		return t.size() >= old.Length*characterSize(t.Charset)
+		return t.size() >= old.Length*CharacterSize(t.Charset)
 	case t.Charset == old.Charset || old.Charset == "utf8mb3":
 		return t.size()/t.blobUnit() >= old.size()
 	default:
-		return t.DataType == "longtext" || t.size() >= old.size()*characterSize(t.Charset)
+		return t.DataType == "longtext" || t.size() >= old.size()*CharacterSize(t.Charset)
 	}
 }
 
@@ -92,5 +92,5 @@ func (t Type) blobUnit() int {
 	if t.isBlob() {
 		return 1
 	}
-	return characterSize(t.Charset)
+	return CharacterSize(t.Charset)
 }

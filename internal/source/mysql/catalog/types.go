@@ -70,7 +70,7 @@ func (t *Type) size() int {
 	if t.isBlob() {
 		return blobSizes[t.rank()]
 	}
-	return t.Length * characterSize(t.Charset)
+	return t.Length * CharacterSize(t.Charset)
 }
 
 // longSpellings are the types of several words. Where one starts another, the longer is first.
@@ -211,7 +211,7 @@ func (t *Type) settle(text Text) {
 		}
 	}
 	if (t.DataType == "text" || t.DataType == "blob") && t.Length > 0 {
-		t.fit(t.Length * characterSize(t.Charset))
+		t.fit(t.Length * CharacterSize(t.Charset))
 	}
 	t.normalise()
 }
@@ -222,7 +222,7 @@ func (t *Type) convert(text Text) {
 		return
 	}
 	if t.isBlob() {
-		t.fit(max(t.size(), t.size()/characterSize(t.Charset)*characterSize(text.Charset)))
+		t.fit(max(t.size(), t.size()/CharacterSize(t.Charset)*CharacterSize(text.Charset)))
 	}
 	t.Text = text
 	t.normalise()

@@ -36,14 +36,14 @@ func createTable(table *catalog.Table) string {
 	}
 	for _, key := range table.ForeignKeys {
 		items = append(items, fmt.Sprintf("CONSTRAINT %s FOREIGN KEY %s REFERENCES %s %s ON DELETE %s ON UPDATE %s", myconnect.Quote(key.Name),
-			quoteList(key.Columns), quote(key.Parent), quoteList(key.ParentColumns), cmp.Or(key.OnDelete, "RESTRICT"), cmp.Or(key.OnUpdate, "RESTRICT")))
+			quoteList(key.Columns), key.Parent.Quoted(), quoteList(key.ParentColumns), cmp.Or(key.OnDelete, "RESTRICT"), cmp.Or(key.OnUpdate, "RESTRICT")))
 	}
-	create := "CREATE TABLE " + quote(table.Name) + " (\n  " + strings.Join(items, ",\n  ") + "\n)"
+	create := "CREATE TABLE " + table.Name.Quoted() + " (\n  " + strings.Join(items, ",\n  ") + "\n)"
 	if table.Charset != "" {
 		create += " DEFAULT CHARSET=" + table.Charset
 	}
 	if table.Comment != "" {
-		create += " COMMENT=" + literal(table.Comment)
+		create += " COMMENT=" + catalog.Literal(table.Comment)
 	}
 	if table.Versioned {
 		create += " WITH SYSTEM VERSIONING"
@@ -73,7 +73,7 @@ func declareColumn(column *catalog.Column) string {
 		words = append(words, "AUTO_INCREMENT")
 	}
 	if column.Comment != "" {
-		words = append(words, "COMMENT "+literal(column.Comment))
+		words = append(words, "COMMENT "+catalog.Literal(column.Comment))
 	}
 	return strings.Join(words, " ")
 }
@@ -90,7 +90,7 @@ func declareType(column *catalog.Column) string {
 	case strings.HasPrefix(column.Written, "BOOL"):
 		return column.Written
 	case column.Members != nil:
-		name += spellList(column.Members, literal)
+		name += spellList(column.Members, catalog.Literal)
 	case column.HasScale:
 		name += fmt.Sprintf("(%d,%d)", column.Length, column.Scale)
 	case (column.HasLength || column.Length > 0) && !strings.HasSuffix(name, "TEXT") && !strings.HasSuffix(name, "BLOB"):
@@ -104,7 +104,7 @@ func declareDefault(value catalog.Default) string {
 	case catalog.Null:
 		return "NULL"
 	case catalog.String:
-		return literal(value.Text)
+		return catalog.Literal(value.Text)
 	case catalog.Number, catalog.Now:
 		return value.Text
 	case catalog.Hex:
@@ -118,8 +118,6 @@ func declareDefault(value catalog.Default) string {
 		return ""
 	}
 }
-
-func literal(text string) string { return "'" + escapes.Replace(text) + "'" }
 
 func quoteList(names []string) string { return spellList(names, myconnect.Quote) }
 

@@ -54,7 +54,7 @@ func (s Settings) Snapshot(
 			text, _ := tables.Database(database)
 			creates = append(creates, recreate(database, text)...)
 		}
-		drops = append(drops, defineTable("DROP TABLE IF EXISTS "+quote(table.Name), catalog.Change{Before: table}))
+		drops = append(drops, defineTable("DROP TABLE IF EXISTS "+table.Name.Quoted(), catalog.Change{Before: table}))
 		creates = append(creates, defineTable(redact(created[table.Name]), catalog.Change{After: table}))
 	}
 	return append(drops, creates...), nil
@@ -153,7 +153,7 @@ func (s Settings) defineTables(selection *source.Selection, statement string, ch
 // partAbout cuts a statement that drops or renames several tables down to one of them.
 func partAbout(statement string, name catalog.Name) string {
 	if start := dropTables.FindString(statement); start != "" {
-		return start + quote(name)
+		return start + name.Quoted()
 	}
 	start := renameTables.FindString(statement)
 	if start == "" {
@@ -176,10 +176,6 @@ func (s Settings) shows(selection *source.Selection, name catalog.Name) (bool, e
 }
 
 func nameOf(c catalog.Change) catalog.Name { return cmp.Or(c.After, c.Before).Name }
-
-func quote(name catalog.Name) string {
-	return myconnect.Quote(name.Database) + "." + myconnect.Quote(name.Table)
-}
 
 // logins finds where the engines that stand for a remote table keep its password: in an option, or for Spider in a comment.
 var logins = regexp.MustCompile(`(?is)(\b(?:CONNECTION|OPTION_LIST|(?:REMOTE_)?PASSWORD)` + "`?" + `\s*=?\s*)` +

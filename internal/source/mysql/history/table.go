@@ -71,7 +71,7 @@ func defineColumn(column *catalog.Column) envelope.ColumnDefinition {
 		defined.Scale = change.Int(int64(column.Scale))
 	}
 	for _, member := range column.Members {
-		defined.EnumValues = append(defined.EnumValues, "'"+escapes.Replace(member)+"'")
+		defined.EnumValues = append(defined.EnumValues, catalog.Literal(member))
 	}
 	return defined
 }
@@ -89,13 +89,10 @@ func typeName(written string, column *catalog.Column) string {
 	}
 }
 
-// escapes spells a string as SHOW CREATE TABLE does. Debezium passes that on.
-var escapes = strings.NewReplacer(`'`, `''`, `\`, `\\`, "\n", `\n`, "\r", `\r`, "\x00", `\0`)
-
 func defaultOf(value catalog.Default) change.Value {
 	switch value.Kind {
 	case catalog.String, catalog.Number, catalog.Bits:
-		return change.String(escapes.Replace(value.Text))
+		return change.String(catalog.Escape(value.Text)) // Debezium passes the escapes on.
 	case catalog.Hex:
 		return change.String("0x" + value.Text)
 	case catalog.Now:

@@ -182,17 +182,3 @@ func (c *codes) nextGB18030(text []byte) (rune, int) {
 	}
 	return 0x10000 + ((rune(text[0]-0x90)*10+rune(text[1]-'0'))*126+rune(text[2]-0x81))*10 + rune(text[3]-'0'), 4
 }
-
-// widestCharacter returns the bytes that the server sets aside for each character.
-func widestCharacter(charset string) int {
-	switch charset {
-	case "utf8mb4", "utf16", "utf16le", "utf32", "gb18030":
-		return 4
-	case "utf8mb3", "ujis", "eucjpms":
-		return 3
-	case "ucs2", "big5", "sjis", "cp932", "euckr", "gb2312", "gbk":
-		return 2
-	default:
-		return 1
-	}
-}

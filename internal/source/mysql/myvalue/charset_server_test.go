@@ -16,6 +16,7 @@ import (
 	"testing"
 	"unicode/utf8"
 
+	"github.com/rowtide/rowtide/internal/source/mysql/catalog"
 	"github.com/rowtide/rowtide/test/servers"
 )
 
@@ -37,8 +38,8 @@ func TestCollationsAndWidthsAreTheServers(t *testing.T) {
 		for _, row := range db.Rows(t, "SELECT ID, CHARACTER_SET_NAME, MAXLEN FROM information_schema."+table+
 			" JOIN information_schema.CHARACTER_SETS USING (CHARACTER_SET_NAME)") {
 			charset := CharsetOf(uint16(wholeNumber(row[0])))
-			if _, err := CharsetNamed(charset); err != nil || charset != row[1] || widestCharacter(charset) != wholeNumber(row[2]) {
-				t.Errorf("collation %v is taken for %q, %d bytes wide: %v", row, charset, widestCharacter(charset), err)
+			if _, err := CharsetNamed(charset); err != nil || charset != row[1] || catalog.CharacterSize(charset) != wholeNumber(row[2]) {
+				t.Errorf("collation %v is taken for %q, %d bytes wide: %v", row, charset, catalog.CharacterSize(charset), err)
 			}
 		}
 	})
@@ -76,10 +77,10 @@ func TestEveryCodeIsConvertedAsTheServerDoes(t *testing.T) {
 // serverCodes asks about each sequence of bytes that could be one character.
 func serverCodes(t *testing.T, db *servers.MySQLDatabase, charset string) map[int64]rune {
 	candidates := "SELECT CHAR(n) AS code FROM bytes"
-	if widestCharacter(charset) > 1 {
+	if catalog.CharacterSize(charset) > 1 {
 		candidates += " UNION ALL SELECT CHAR(a.n, b.n) FROM bytes a, bytes b WHERE a.n > 0x80 AND b.n >= 0x40"
 	}
-	switch widestCharacter(charset) {
+	switch catalog.CharacterSize(charset) {
 	case 3:
 		candidates += " UNION ALL SELECT CHAR(0x8f, a.n, b.n) FROM bytes a, bytes b WHERE a.n > 0xa0 AND b.n > 0xa0"
 	case 4:

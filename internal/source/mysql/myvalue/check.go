@@ -58,9 +58,9 @@ func sameLength(stored *catalog.Column, known dataType, column *binlog.Column, s
 	case known.size > 0:
 		return shape.longest == known.size
 	case shape.compressed: // It has room for a header.
-		return shape.longest == stored.Length*widestCharacter(stored.Charset)+1
+		return shape.longest == stored.Length*catalog.CharacterSize(stored.Charset)+1
 	default:
-		return shape.longest == stored.Length*widestCharacter(stored.Charset)
+		return shape.longest == stored.Length*catalog.CharacterSize(stored.Charset)
 	}
 }
 

@@ -16,6 +16,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/rowtide/rowtide/internal/change"
+	"github.com/rowtide/rowtide/internal/source/mysql/catalog"
 )
 
 func decodeBytes(data []byte, _ *[]byte) (change.Value, error) { return change.Bytes(data), nil }
@@ -47,7 +48,7 @@ var errDoubtfulMember = errors.New("holds a member with a question mark, which t
 // doubtingMembers guards a decoder that has only the catalog's members, in which SHOW CREATE TABLE may have put a
 // question mark for a character beyond U+FFFF.
 func (c *Column) doubtingMembers(decode decoder) decoder {
-	if widestCharacter(c.stored.Charset) < utf8.UTFMax || !strings.Contains(strings.Join(c.stored.Members, ""), "?") {
+	if catalog.CharacterSize(c.stored.Charset) < utf8.UTFMax || !strings.Contains(strings.Join(c.stored.Members, ""), "?") {
 		return decode
 	}
 	return func(data []byte, scratch *[]byte) (change.Value, error) {

@@ -140,11 +140,9 @@ func declaration(stored *catalog.Column) change.Declaration {
 		attributes += " zerofill"
 	}
 	declared.Name += strings.ToUpper(attributes)
-	declared.SQL, declared.Charset = stored.DataType+parameters(stored)+attributes, stored.Charset
+	declared.SQL = stored.DataType + parameters(stored) + attributes
 	return declared
 }
-
-var memberEscapes = strings.NewReplacer(`'`, `''`, `\`, `\\`, "\x00", `\0`, "\n", `\n`, "\r", `\r`)
 
 // parameters spells what follows a type's name as information_schema does.
 func parameters(stored *catalog.Column) string {
@@ -152,7 +150,7 @@ func parameters(stored *catalog.Column) string {
 	case len(stored.Members) > 0:
 		quoted := make([]string, len(stored.Members))
 		for i, member := range stored.Members {
-			quoted[i] = "'" + memberEscapes.Replace(member) + "'"
+			quoted[i] = catalog.Literal(member)
 		}
 		return "(" + strings.Join(quoted, ",") + ")"
 	case stored.HasScale, stored.DataType == "decimal":
