@@ -8,7 +8,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/rowtide/rowtide/internal/fault"
 	"github.com/rowtide/rowtide/internal/myconnect"
 	"github.com/rowtide/rowtide/internal/source"
 	"github.com/rowtide/rowtide/internal/source/mysql/binlog"
@@ -219,13 +218,4 @@ func outlast(ctx context.Context, duration time.Duration, list func(context.Cont
 		lasting = slices.DeleteFunc(lasting, func(item string) bool { return !slices.Contains(now, item) })
 	}
 	return lasting, err
-}
-
-// onEach works on several connections at once.
-func onEach(ctx context.Context, conns []*myconnect.Conn, work func(context.Context, int, *myconnect.Conn) error) error {
-	group, ctx := fault.NewGroup(ctx)
-	for i, conn := range conns {
-		group.Go(func() error { return work(ctx, i, conn) })
-	}
-	return group.Wait()
 }

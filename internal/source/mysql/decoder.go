@@ -247,7 +247,7 @@ func (d *decoder) play(ctx context.Context, work *transaction) error {
 func (d *decoder) readAgain(ctx context.Context, work *transaction) error {
 	reading := d.newReading(func(next *entry) error { return d.playEntry(ctx, work, next) })
 	until, whole := binlog.Position{File: work.start.File, Offset: math.MaxUint64}, false
-	err := d.scan(ctx, binlog.Request{From: work.start}, until, reading, func() bool {
+	err := d.readStretch(ctx, binlog.Request{From: work.start}, until, reading, func() bool {
 		whole = reading.group.GTID == work.group.GTID
 		return false
 	})

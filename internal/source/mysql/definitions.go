@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/rowtide/rowtide/internal/change"
 	"github.com/rowtide/rowtide/internal/myconnect"
 	"github.com/rowtide/rowtide/internal/source/mysql/catalog"
 )
@@ -37,10 +36,6 @@ func (s *session) readDefinitions(ctx context.Context, conn *myconnect.Conn, fou
 	return read, nil
 }
 
-func isGone(err error) bool {
-	return myconnect.Code(err) == codeNoSuchTable || myconnect.Code(err) == codeNoSuchDatabase
-}
-
 func showCreation(ctx context.Context, conn *myconnect.Conn, name catalog.Name) (string, error) {
 	if err := touch(ctx, conn, name); err != nil {
 		return "", err
@@ -69,28 +64,4 @@ func (s *session) readCatalog(ctx context.Context) (*catalog.Catalog, error) {
 	}
 	read, err := s.readDefinitions(ctx, conn, found)
 	return read.catalog, err
-}
-
-// Tables returns the tables that would be delivered, as they are now.
-func (s *Source) Tables(ctx context.Context) (tables []*change.Table, err error) {
-	err = s.withSession(ctx, func(s *session) error {
-		today, err := s.readCatalog(ctx)
-		if err != nil {
-			return err
-		}
-		for _, table := range today.Tables() {
-			if captured, err := s.captures(table.Name); err != nil {
-				return err
-			} else if !captured || table.Sequence {
-				continue
-			}
-			relation, err := s.newRelation(table)
-			if err != nil {
-				return err
-			}
-			tables = append(tables, relation.table)
-		}
-		return nil
-	})
-	return tables, err
 }

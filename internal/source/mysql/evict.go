@@ -8,8 +8,6 @@ import (
 	"github.com/rowtide/rowtide/internal/myconnect"
 )
 
-const noSuchSessionCode = 1094
-
 // takeDump makes a connection the only one of the connector's that may start a dump. It takes a named lock, by ending
 // the connection that has it. A former owner has either lost its connection by then or is yet to confirm its tenure, so
 // its dump cannot displace this one. See source.Tenure.
@@ -24,7 +22,7 @@ func (s *session) takeDump(ctx context.Context, conn *myconnect.Conn) error {
 		if err := tenure.Confirm(ctx); err != nil {
 			return err
 		}
-		if err = conn.Exec(ctx, "KILL "+holder[0][0]); myconnect.Code(err) == noSuchSessionCode {
+		if err = conn.Exec(ctx, "KILL "+holder[0][0]); myconnect.Code(err) == codeNoSuchSession {
 			err = nil
 		}
 	}
@@ -33,7 +31,7 @@ func (s *session) takeDump(ctx context.Context, conn *myconnect.Conn) error {
 		taken, err = conn.Query(ctx, "SELECT coalesce(get_lock("+lock+", 5), 0)")
 	}
 	switch {
-	case myconnect.Code(err) != 0 && fault.ClassOf(err) != fault.Transient:
+	case isRejected(err):
 		// Galera has no named locks, and the holder may be of another account. The dump still displaces one with its id.
 		s.log.Warn("a former owner's binlog connection cannot be ended", "cause", err)
 	case err != nil:

@@ -73,3 +73,27 @@ func (s *session) list(ctx context.Context, tables []surveyedTable) (listings []
 	}
 	return listings, nil
 }
+
+// Tables returns the tables that would be delivered, as they are now.
+func (s *Source) Tables(ctx context.Context) (tables []*change.Table, err error) {
+	err = s.withSession(ctx, func(s *session) error {
+		today, err := s.readCatalog(ctx)
+		if err != nil {
+			return err
+		}
+		for _, table := range today.Tables() {
+			if captured, err := s.captures(table.Name); err != nil {
+				return err
+			} else if !captured || table.Sequence {
+				continue
+			}
+			relation, err := s.newRelation(table)
+			if err != nil {
+				return err
+			}
+			tables = append(tables, relation.table)
+		}
+		return nil
+	})
+	return tables, err
+}

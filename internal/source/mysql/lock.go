@@ -8,7 +8,6 @@ import (
 
 	"github.com/rowtide/rowtide/internal/fault"
 	"github.com/rowtide/rowtide/internal/myconnect"
-	"github.com/rowtide/rowtide/internal/source/mysql/myvalue"
 )
 
 // LockingMode says how a snapshot may hold up writers.
@@ -155,17 +154,4 @@ func (c *copier) tablesInUse(ctx context.Context) ([]string, error) {
 		tables[i] = row[0] + "." + row[1]
 	}
 	return tables, err
-}
-
-// dialBriefly opens a connection for reading tables. It gives up on a metadata lock after a second, the least that MySQL allows.
-func (s *session) dialBriefly(ctx context.Context) (*myconnect.Conn, error) {
-	conn, err := s.dial(ctx)
-	if err != nil {
-		return nil, err
-	}
-	if err := conn.Exec(ctx, myvalue.Session+", lock_wait_timeout = 1"); err != nil {
-		conn.Close()
-		return nil, err
-	}
-	return conn, nil
 }

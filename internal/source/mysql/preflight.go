@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/rowtide/rowtide/internal/change"
@@ -208,14 +207,4 @@ func (r *review) reviewReplica(ctx context.Context) error {
 		return nil // That privilege has been asked for already.
 	}
 	return err
-}
-
-// showValues runs a SHOW VARIABLES or SHOW STATUS, and returns the values by their names in lower case.
-func showValues(ctx context.Context, conn *myconnect.Conn, statement string) (map[string]string, error) {
-	rows, err := conn.Query(ctx, statement)
-	values := make(map[string]string, len(rows))
-	for _, row := range rows {
-		values[strings.ToLower(row[0])] = row[1]
-	}
-	return values, err
 }

@@ -2,11 +2,9 @@ package mysql
 
 import (
 	"context"
-	"regexp"
 	"slices"
 	"strings"
 
-	"github.com/rowtide/rowtide/internal/config"
 	"github.com/rowtide/rowtide/internal/myconnect"
 	"github.com/rowtide/rowtide/internal/snapshot"
 	"github.com/rowtide/rowtide/internal/source/mysql/cascade"
@@ -118,55 +116,4 @@ func (r *review) reviewCascades(ctx context.Context) error {
 	gaps, err := cascade.Keys{Settings: r.settings.Cascades, Selection: &r.settings.Selection, Catalog: today}.Gaps()
 	r.problems = append(r.problems, gaps...)
 	return err
-}
-
-// touch opens a table and reads nothing. In a transaction, that keeps DDL off the table until the end.
-func touch(ctx context.Context, conn *myconnect.Conn, name catalog.Name) error {
-	return conn.Exec(ctx, "SELECT 1 FROM "+name.Quoted()+" LIMIT 0")
-}
-
-// The server's numbers for errors.
-const (
-	codeLoginRefused   = 1045
-	codeNoSuchDatabase = 1049
-	codeNoSuchTable    = 1146
-	codeLockTimeout    = 1205
-)
-
-// isDenied reports whether the server refused a statement for want of a privilege.
-func isDenied(err error) bool {
-	const onDatabase, onTable, onColumn, specific = 1044, 1142, 1143, 1227
-	return slices.Contains([]uint16{onDatabase, onTable, onColumn, specific}, myconnect.Code(err))
-}
-
-// privileges are those that the session holds on the whole server, whether directly or through its roles.
-type privileges []string
-
-var globalGrant = regexp.MustCompile(`^GRANT ([A-Z_, ]+) ON \*\.\* TO `)
-
-func globalPrivileges(ctx context.Context, conn *myconnect.Conn) (privileges, error) {
-	rows, err := conn.Query(ctx, "SHOW GRANTS")
-	var held privileges
-	for _, row := range rows {
-		if match := globalGrant.FindStringSubmatch(row[0]); match != nil {
-			held = append(held, config.Split(match[1], ",")...)
-		}
-	}
-	return held, err
-}
-
-// include reports whether any of some privileges is held.
-func (p privileges) include(names ...string) bool {
-	return slices.ContainsFunc(p, func(held string) bool { return held == "ALL PRIVILEGES" || slices.Contains(names, held) })
-}
-
-// currentAccount spells the account that the login was matched to, for a GRANT.
-func currentAccount(ctx context.Context, conn *myconnect.Conn) (string, error) {
-	rows, err := conn.Query(ctx, "SELECT CURRENT_USER()")
-	if err != nil {
-		return "", err
-	}
-	account := rows[0][0]
-	at := max(strings.LastIndex(account, "@"), 0)
-	return myconnect.Literal(account[:at]) + "@" + myconnect.Literal(strings.TrimPrefix(account[at:], "@")), nil
 }

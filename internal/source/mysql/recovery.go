@@ -62,22 +62,6 @@ func (s *session) restore(ctx context.Context, attachment change.Attachment) (er
 	return s.reselect()
 }
 
-func (s *session) listCaptured(ctx context.Context) (names []catalog.Name, err error) {
-	rows, err := s.conn.Query(ctx, `SELECT table_schema, table_name FROM information_schema.tables
-		WHERE table_type IN ('BASE TABLE', 'SYSTEM VERSIONED')`)
-	for _, row := range rows {
-		name := catalog.Name{Database: row[0], Table: row[1]}
-		captured, err := s.captures(name)
-		if err != nil {
-			return nil, err
-		}
-		if captured {
-			names = append(names, name)
-		}
-	}
-	return names, err
-}
-
 // reselect applies the settings, which may have changed since the structure was stored.
 func (s *session) reselect() error {
 	for name, table := range s.tables.standings {
@@ -185,7 +169,7 @@ func (s *session) lookAtToday(ctx context.Context, at binlog.Position) error {
 		}
 		return nil
 	}
-	if err := s.scan(ctx, patiently(s.remainder()), now.end, reading, func() bool { return true }); err != nil {
+	if err := s.readStretch(ctx, patiently(s.remainder()), now.end, reading, func() bool { return true }); err != nil {
 		return err
 	}
 	s.today = now

@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"github.com/rowtide/rowtide/internal/change"
-	"github.com/rowtide/rowtide/internal/fault"
 	"github.com/rowtide/rowtide/internal/myconnect"
 	"github.com/rowtide/rowtide/internal/source"
 	"github.com/rowtide/rowtide/internal/source/mysql/binlog"
@@ -42,10 +41,6 @@ func (s *Source) OpenScan(ctx context.Context) (source.Scan, error) {
 	return &scan{session: opened, shown: map[catalog.Name]*shownTable{}}, nil
 }
 
-func (s *Source) lockTimeout() string {
-	return fmt.Sprint("lock_wait_timeout = ", max(int64(s.settings.Snapshot.LockTimeout/time.Second), 1))
-}
-
 func (s *scan) Close() {
 	if !s.closed {
 		s.lookout.countScans(-1)
@@ -74,29 +69,6 @@ func (s *scan) Tables(ctx context.Context) (extents []source.Extent, err error) 
 		extents = append(extents, source.Extent{Table: relation.table, Rows: table.rows})
 	}
 	return extents, nil
-}
-
-// refusal is a failure that a piece or a request is to blame for.
-type refusal struct{ error }
-
-func (r refusal) Unwrap() error { return r.error }
-
-func refuse(format string, arguments ...any) error { return refusal{fmt.Errorf(format, arguments...)} }
-
-// blame keeps the class BadRecord for refusals, so that a value that cannot be read is no reason to give a table up.
-func blame(err error) error {
-	switch _, refused := errors.AsType[refusal](err); {
-	case refused:
-		return fault.BadRecord.Errorf("%w", err)
-	case fault.ClassOf(err) == fault.BadRecord:
-		return fault.Operator.Errorf("%w", err)
-	}
-	return err
-}
-
-// isRejected reports whether the server will not run a statement, however often it is asked.
-func isRejected(err error) bool {
-	return myconnect.Code(err) != 0 && fault.ClassOf(err) != fault.Transient
 }
 
 func (s *scan) Read(ctx context.Context, piece source.Piece, out source.Output) (source.Reach, error) {

@@ -64,7 +64,6 @@ func (c *copier) selectFrom(ctx context.Context, conn *myconnect.Conn, relation 
 
 // bindOverride finds which columns the user's query has.
 func (s *selection) bindOverride(ctx context.Context, conn *myconnect.Conn, called string) error {
-	const codeNoSuchColumn = 1054
 	probe := func(columns string) error { return conn.Exec(ctx, "SELECT "+columns+" FROM "+s.from+" LIMIT 0") }
 	if err := probe("1"); err != nil {
 		return fault.ClassOf(err).Errorf("%s is not a query that can run: %w", called, err)

@@ -7,7 +7,6 @@ import (
 	"strconv"
 
 	"github.com/rowtide/rowtide/internal/change"
-	"github.com/rowtide/rowtide/internal/fault"
 	"github.com/rowtide/rowtide/internal/myconnect"
 	"github.com/rowtide/rowtide/internal/snapshot"
 	"github.com/rowtide/rowtide/internal/source"
@@ -168,23 +167,4 @@ func (s *session) store(ctx context.Context) error {
 		return err
 	}
 	return s.AwaitStored(ctx, checkpoint)
-}
-
-var errTwoServers = fault.Transient.Errorf("database.hostname has led to two different servers; each name has to stand for one at a time")
-
-// dial opens another connection. Behind a proxy it could reach another server, whose offsets would mean something else.
-func (s *session) dial(ctx context.Context) (*myconnect.Conn, error) {
-	conn, err := s.conn.Route.Connect(ctx)
-	if err != nil {
-		return nil, err
-	}
-	identity, err := binlog.Identify(ctx, conn)
-	if err == nil && identity != s.identity {
-		err = errTwoServers
-	}
-	if err != nil {
-		conn.Close()
-		return nil, err
-	}
-	return conn, nil
 }

@@ -75,8 +75,8 @@ func (s *session) startAt(copier *copier) {
 // completeGTIDs adds all that the position's file has before it. Another server would send any that was left out, and
 // its rows would then overwrite later ones.
 func (s *session) completeGTIDs(ctx context.Context) error {
-	reading := s.newAssembler(func(*entry) error { return nil })
-	return s.scan(ctx, patiently(binlog.Request{From: binlog.Position{File: s.at.place.File}}), s.at.place, reading, func() bool {
+	reading := s.newAssembler(passOver)
+	return s.readStretch(ctx, patiently(binlog.Request{From: binlog.Position{File: s.at.place.File}}), s.at.place, reading, func() bool {
 		if gtid := reading.group.GTID; !gtid.IsZero() {
 			s.at.gtids.Add(gtid)
 		}

@@ -98,18 +98,3 @@ func (s *Source) Read(ctx context.Context, after change.Checkpoint, out source.O
 		at, attachment = position{}, ""
 	}
 }
-
-func (s *Source) withRemedy(err error) error {
-	if fault.ClassOf(err) != fault.HistoryLost {
-		return err
-	}
-	return fault.HistoryLost.Errorf("%w. To copy the tables afresh, %s", err, s.copyRemedy())
-}
-
-func (s *Source) copyRemedy() string {
-	const remedy = "run `rowtide resync NAME` or `rowtide run --resync`, or set snapshot.mode=when_needed"
-	if s.settings.Mirror {
-		return remedy
-	}
-	return remedy + ", under which the rows that were deleted in the gap stay downstream"
-}

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/rowtide/rowtide/internal/myconnect"
@@ -96,7 +95,18 @@ func (s survey) captured() []surveyedTable {
 	return slices.DeleteFunc(slices.Clone(s.tables), func(table surveyedTable) bool { return !table.captured })
 }
 
-func numberOrZero(text string) int64 {
-	number, _ := strconv.ParseInt(text, 10, 64) // NULL is empty.
-	return number
+func (s *session) listCaptured(ctx context.Context) (names []catalog.Name, err error) {
+	rows, err := s.conn.Query(ctx, `SELECT table_schema, table_name FROM information_schema.tables
+		WHERE table_type IN ('BASE TABLE', 'SYSTEM VERSIONED')`)
+	for _, row := range rows {
+		name := catalog.Name{Database: row[0], Table: row[1]}
+		captured, err := s.captures(name)
+		if err != nil {
+			return nil, err
+		}
+		if captured {
+			names = append(names, name)
+		}
+	}
+	return names, err
 }

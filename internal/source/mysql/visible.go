@@ -108,7 +108,7 @@ func (s *session) commitsHavePassed(ctx context.Context, at *position) (bool, er
 	if err != nil {
 		return false, err
 	}
-	err = s.scan(ctx, binlog.Request{From: at.place}, end, s.newAssembler(func(*entry) error { return nil }), func() bool {
+	err = s.readStretch(ctx, binlog.Request{From: at.place}, end, s.newAssembler(passOver), func() bool {
 		later++
 		return later < len(commits)+margin
 	})

@@ -76,8 +76,8 @@ func (s *session) firstPart(ctx context.Context, commit *transaction) (*transact
 // from a later stretch, and has taken over the XID.
 func (s *session) findPrepared(ctx context.Context, from, until binlog.Position) error {
 	var found preparedSet
-	reading := s.newAssembler(func(*entry) error { return nil })
-	err := s.scan(ctx, binlog.Request{From: from}, until, reading, func() bool {
+	reading := s.newAssembler(passOver)
+	err := s.readStretch(ctx, binlog.Request{From: from}, until, reading, func() bool {
 		switch reading.outcome {
 		case prepared:
 			reading.tooLarge = true
