@@ -21,7 +21,7 @@ func (r *Reader) InBatch(batch *change.Batch) (commands []backfill.Command) {
 		if c.Op != change.Create || c.Table == other {
 			continue
 		}
-		if !slices.ContainsFunc(r.settings.Tables(), func(name string) bool { return names(name, c.Table) }) {
+		if !slices.ContainsFunc(r.settings.Tables(), func(name string) bool { return isNamed(c.Table, name) }) {
 			other = c.Table
 			continue
 		}
@@ -35,8 +35,8 @@ func (r *Reader) InBatch(batch *change.Batch) (commands []backfill.Command) {
 	return commands
 }
 
-// names compares as Debezium's lists do, in either case. It allocates nothing.
-func names(name string, table *change.Table) bool {
+// isNamed compares as Debezium's lists do, in either case. It allocates nothing.
+func isNamed(table *change.Table, name string) bool {
 	container := cmp.Or(table.Schema, table.Database)
 	dot := len(container)
 	return len(name) > dot && name[dot] == '.' && strings.EqualFold(name[:dot], container) && strings.EqualFold(name[dot+1:], table.Name)

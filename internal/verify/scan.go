@@ -5,8 +5,6 @@ import (
 	"fmt"
 	"slices"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/rowtide/rowtide/internal/change"
 	"github.com/rowtide/rowtide/internal/fault"
 	"github.com/rowtide/rowtide/internal/plan"
@@ -115,9 +113,9 @@ func (r *run) compare(ctx context.Context, tables []*change.Table) error {
 	defer found.close()
 
 	announced := r.unreadTargets()
-	group, groupCtx := errgroup.WithContext(ctx)
-	group.Go(func() error { return fault.Contain(func() error { return r.scanSource(groupCtx, tables, expected) }) })
-	group.Go(func() error { return fault.Contain(func() error { return r.scanCopy(groupCtx, announced, found) }) })
+	group, groupCtx := fault.NewGroup(ctx)
+	group.Go(func() error { return r.scanSource(groupCtx, tables, expected) })
+	group.Go(func() error { return r.scanCopy(groupCtx, announced, found) })
 	if err := group.Wait(); err != nil {
 		return err
 	}

@@ -3,6 +3,7 @@ package couchbase
 import (
 	"context"
 
+	"github.com/rowtide/rowtide/internal/change"
 	"github.com/rowtide/rowtide/internal/fault"
 	"github.com/rowtide/rowtide/internal/source"
 )
@@ -17,4 +18,17 @@ func (s *Source) List(ctx context.Context) (listings []source.Listing, err error
 		listings = append(listings, source.Listing{Table: table, Rows: -1})
 	}
 	return listings, err
+}
+
+// Tables returns the collections that are read.
+func (s *Source) Tables(ctx context.Context) (tables []*change.Table, err error) {
+	looking, err := s.inspect(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer looking.cluster.close()
+	for _, id := range looking.ids() {
+		tables = append(tables, looking.tables[id])
+	}
+	return tables, nil
 }

@@ -92,8 +92,3 @@ func (s *session) selectedSeqnos(ctx context.Context) (latest []uint64, manifest
 	}
 	return latest, now.manifest, nil
 }
-
-func (s *session) readCatalog(ctx context.Context) (catalog, error) {
-	manifest, err := s.cluster.manifest(ctx)
-	return s.catalogOf(manifest, s.cluster.dcp.HasCollectionsSupport()), err
-}

@@ -145,10 +145,3 @@ func (c *copier) Send(ctx context.Context, batch *change.Batch) error {
 	}
 	return c.out.Send(ctx, batch)
 }
-
-// estimate goes by the server's statistics, which no read concern applies to.
-func (s *server) estimate(ctx context.Context, name namespace) (int64, error) {
-	var reply struct{ N int64 }
-	err := s.Database(name.Database).RunCommand(ctx, bson.M{"count": name.Collection}).Decode(&reply)
-	return reply.N, err
-}

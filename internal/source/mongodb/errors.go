@@ -1,6 +1,7 @@
 package mongodb
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"net"
@@ -83,4 +84,38 @@ func isRetryable(err error) bool {
 type poolError interface {
 	error
 	driver.RetryablePoolError
+}
+
+func withRemedy(err error) error {
+	if fault.ClassOf(err) != fault.HistoryLost {
+		return err
+	}
+	return fault.HistoryLost.Errorf("%w. To copy the collections afresh, use rowtide resync or rowtide run --resync, "+
+		"or set snapshot.mode=when_needed", err)
+}
+
+// explain names the cause and the remedy of an error of the change stream.
+func (s *stream) explain(ctx context.Context, err error) error {
+	switch code := codeOf(err); {
+	case code == historyLost:
+		gap := "the oplog no longer reaches back to the position at " + s.at.time().String()
+		if oldest, err := s.server.oldest(ctx); err == nil {
+			gap += ", and now starts at " + oldest.String()
+		}
+		return fault.HistoryLost.Errorf("%s, so the changes between are lost", gap)
+	case code != tokenNotFound && code != invalidResumeToken && code != tooLarge:
+		return err
+	case code == tooLarge:
+		return fault.Operator.Errorf("an event after %s is over 16 MB; upgrade MongoDB to 6.0.9 or later, which can split it, "+
+			"or leave large fields out with %s: %w", s.at.time(), pipelineProperty, err)
+	case s.repeating || s.at.token == nil || bytes.Equal(s.at.token, s.unfound):
+		return fault.Operator.Errorf("the change stream cannot go on; %s must leave each event's _id as it is: %w", pipelineProperty, err)
+	case s.at.cluster == "":
+		return fault.HistoryLost.Errorf("this cluster's oplog lacks the event of the position at %s, so the changes since then are unknown (%w)",
+			s.at.time(), err)
+	default:
+		// The event is filtered out now, or is not split as it was.
+		s.unfound = slices.Clone(s.at.token)
+		return fault.Transient.Errorf("the server does not recognise the position's event, so it is looked for by its time: %w", err)
+	}
 }

@@ -91,7 +91,7 @@ func (s *stream) lookUp(ctx context.Context, collections map[*change.Table]*want
 		}
 		for cursor.Next(ctx) {
 			if found, size = found+1, size+len(cursor.Current); size > mostLookupBytes && s.lookups > 1 {
-				part(ctx, cursor.Close)
+				release(ctx, cursor.Close)
 				return errTooMuch
 			}
 			id := extjson.Lookup(cursor.Current, "_id")

@@ -46,7 +46,7 @@ func (s *Source) CheckPosition(ctx context.Context, stored change.Checkpoint) er
 		from := options.ChangeStream().SetStartAtOperationTime(at.time().timestamp()).SetBatchSize(1)
 		cursor, err := s.watch(ctx, server, s.stages(server, looking.found), from)
 		if err == nil {
-			part(ctx, cursor.Close)
+			release(ctx, cursor.Close)
 		}
 		return newStream(looking).explain(ctx, err)
 	}))
@@ -70,7 +70,7 @@ func (s *Source) review(ctx context.Context, server *server) (found survey, prob
 	case err != nil:
 		return found, nil, err
 	}
-	part(ctx, stream.Close)
+	release(ctx, stream.Close)
 	if found, err = s.survey(ctx, server); err != nil {
 		return found, nil, err
 	}

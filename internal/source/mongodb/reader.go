@@ -51,7 +51,7 @@ func (r *reader) find(ctx context.Context, next idRange, out source.Output) erro
 	if err != nil {
 		return err
 	}
-	defer part(ctx, cursor.Close)
+	defer release(ctx, cursor.Close)
 	batch := change.NewBatch()
 	for cursor.Next(ctx) {
 		if err := r.appender.Document(batch, next.events, cursor.Current, r.marker, r.started.UnixMicro()); err != nil {

@@ -88,7 +88,3 @@ func (o oplog) hold(checkpoint change.Checkpoint) source.Hold {
 	}
 	return hold
 }
-
-func (t clusterTime) since(earlier clusterTime) time.Duration {
-	return (time.Duration(t.timestamp().T) - time.Duration(earlier.timestamp().T)) * time.Second
-}

@@ -37,7 +37,7 @@ func (s *Source) OpenScan(ctx context.Context) (source.Scan, error) {
 	return &scan{source: s, reader: reader{server: connected, marker: change.Backfilled}, lengths: map[string]int64{}}, nil
 }
 
-func (s *scan) Close() { part(context.Background(), s.server.Disconnect) }
+func (s *scan) Close() { release(context.Background(), s.server.Disconnect) }
 
 func (s *scan) Tables(ctx context.Context) (extents []source.Extent, err error) {
 	found, err := s.source.survey(ctx, s.server)

@@ -14,8 +14,8 @@ import (
 	"github.com/rowtide/rowtide/internal/fault"
 )
 
-// partingTimeout bounds the farewell to a server that may be gone.
-const partingTimeout = time.Second
+// releaseTimeout bounds the farewell to a server that may be gone.
+const releaseTimeout = time.Second
 
 // server is a connection to a deployment, and what that said of itself.
 type server struct {
@@ -34,7 +34,7 @@ func (s *Source) withServer(ctx context.Context, work func(*server) error) error
 	if err != nil {
 		return classify(err)
 	}
-	defer part(ctx, connected.Disconnect)
+	defer release(ctx, connected.Disconnect)
 	return classify(work(connected))
 }
 
@@ -50,16 +50,16 @@ func (s *Source) connect(ctx context.Context) (*server, error) {
 	found := &server{Client: client}
 	for _, command := range []string{"isMaster", "buildInfo"} {
 		if err := found.ask(ctx, command).Decode(found); err != nil {
-			part(ctx, client.Disconnect)
+			release(ctx, client.Disconnect)
 			return nil, err
 		}
 	}
 	return found, nil
 }
 
-// part closes something, also after the context has ended.
-func part(ctx context.Context, closer func(context.Context) error) {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), partingTimeout)
+// release closes something, also after the context has ended.
+func release(ctx context.Context, closer func(context.Context) error) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), releaseTimeout)
 	defer cancel()
 	_ = closer(ctx) // The server frees it by itself in time.
 }
@@ -159,4 +159,11 @@ func (s *server) readAfter(ctx context.Context, at clusterTime, read func(contex
 		}
 		return read(ctx)
 	})
+}
+
+// estimate goes by the server's statistics, which no read concern applies to.
+func (s *server) estimate(ctx context.Context, name namespace) (int64, error) {
+	var reply struct{ N int64 }
+	err := s.Database(name.Database).RunCommand(ctx, bson.M{"count": name.Collection}).Decode(&reply)
+	return reply.N, err
 }

@@ -110,7 +110,7 @@ func (s *session) locate(ctx context.Context, now clusterTime) error {
 	if err != nil {
 		return err
 	}
-	defer part(ctx, stream.Close)
+	defer release(ctx, stream.Close)
 	if s.at.token = token(stream.ResumeToken()); !s.at.stored() {
 		return fault.Operator.Errorf("the server's change stream has no resume token of MongoDB's kind; only MongoDB itself can be read")
 	}

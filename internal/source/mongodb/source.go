@@ -80,14 +80,6 @@ func (s *Source) Read(ctx context.Context, after change.Checkpoint, out source.O
 	}
 }
 
-func withRemedy(err error) error {
-	if fault.ClassOf(err) != fault.HistoryLost {
-		return err
-	}
-	return fault.HistoryLost.Errorf("%w. To copy the collections afresh, use rowtide resync or rowtide run --resync, "+
-		"or set snapshot.mode=when_needed", err)
-}
-
 // Copy implements source.Copier.
 func (s *Source) Copy(ctx context.Context, after change.Checkpoint, request source.CopyRequest, out source.Output) error {
 	at, err := parsePosition(after)
@@ -120,16 +112,4 @@ func (s *Source) Peek(ctx context.Context, after change.Checkpoint, out source.O
 	peeker := New(settings, slog.New(slog.DiscardHandler))
 	peeker.fence.Store(math.MaxUint64) // Any scan may be waiting for it.
 	return peeker.Read(ctx, after, out)
-}
-
-// Tables returns those of the captured collections that exist.
-func (s *Source) Tables(ctx context.Context) (tables []*change.Table, err error) {
-	err = s.withServer(ctx, func(server *server) error {
-		found, err := s.survey(ctx, server)
-		for _, collection := range found.captured {
-			tables = append(tables, s.settings.documents.Collection(collection.Database, collection.Collection).Table)
-		}
-		return err
-	})
-	return tables, err
 }

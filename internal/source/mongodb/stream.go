@@ -86,7 +86,7 @@ func (s *stream) follow(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	defer part(ctx, cursor.Close)
+	defer release(ctx, cursor.Close)
 
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
@@ -142,7 +142,7 @@ func (s *stream) take(ctx context.Context, next page) (done bool, err error) {
 		s.commit()
 	}
 	// A server that is still looking for the position may report an earlier one.
-	if s.at.token == nil && next.token.time() > s.at.start || s.at.token != nil && next.token.compare(s.at.token) > 0 {
+	if s.at.token == nil && reached > s.at.start || s.at.token != nil && next.token.compare(s.at.token) > 0 {
 		s.advance(next.token)
 	}
 	if drained && reached >= s.at.time() && (s.moved || s.at.token.ofEvent()) {
@@ -193,30 +193,4 @@ func (s *stream) send(ctx context.Context, urgent bool) error {
 	s.sent.token, s.sent.at, s.sent.urgent, s.sent.unfinished = s.at.token, time.Now(), urgent, batch.Unfinished
 	s.sent.swept, s.batch = s.at.swept, change.NewBatch()
 	return s.out.Send(ctx, batch)
-}
-
-// explain names the cause and the remedy of an error of the change stream.
-func (s *stream) explain(ctx context.Context, err error) error {
-	switch code := codeOf(err); {
-	case code == historyLost:
-		gap := "the oplog no longer reaches back to the position at " + s.at.time().String()
-		if oldest, err := s.server.oldest(ctx); err == nil {
-			gap += ", and now starts at " + oldest.String()
-		}
-		return fault.HistoryLost.Errorf("%s, so the changes between are lost", gap)
-	case code != tokenNotFound && code != invalidResumeToken && code != tooLarge:
-		return err
-	case code == tooLarge:
-		return fault.Operator.Errorf("an event after %s is over 16 MB; upgrade MongoDB to 6.0.9 or later, which can split it, "+
-			"or leave large fields out with %s: %w", s.at.time(), pipelineProperty, err)
-	case s.repeating || s.at.token == nil || bytes.Equal(s.at.token, s.unfound):
-		return fault.Operator.Errorf("the change stream cannot go on; %s must leave each event's _id as it is: %w", pipelineProperty, err)
-	case s.at.cluster == "":
-		return fault.HistoryLost.Errorf("this cluster's oplog lacks the event of the position at %s, so the changes since then are unknown (%w)",
-			s.at.time(), err)
-	default:
-		// The event is filtered out now, or is not split as it was.
-		s.unfound = slices.Clone(s.at.token)
-		return fault.Transient.Errorf("the server does not recognise the position's event, so it is looked for by its time: %w", err)
-	}
 }

@@ -54,3 +54,7 @@ func (t token) time() clusterTime {
 	number, _ := strconv.ParseUint(string(data[:digits]), 16, 64)
 	return clusterTime(number)
 }
+
+func (t clusterTime) since(earlier clusterTime) time.Duration {
+	return (time.Duration(t.timestamp().T) - time.Duration(earlier.timestamp().T)) * time.Second
+}
