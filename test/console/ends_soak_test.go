@@ -107,3 +107,35 @@ func TestSoakWizardNeedsOnlyTheEssentialsOfEachEnd(t *testing.T) {
 		p.read("table", "Records", "ada")
 	})
 }
+
+func TestSoakChosenTypesHoldDirectlyAndBehindKafka(t *testing.T) {
+	const chosen = "SELECT character_maximum_length = 80 FROM information_schema.columns WHERE table_name LIKE '%customers' AND column_name = 'name'"
+	t.Run("the wizard's JDBC sink", func(t *testing.T) {
+		shop := newShop(t)
+		target := shop.Server.NewDatabase(t)
+		p := open(t, newWorker(t), "new")
+		p.describe(shop, servers.PostgresUser, servers.PostgresPassword)
+		p.proceed("Tables")
+		p.proceed("Destination")
+		p.enter(end{"JDBC sink", map[string]string{
+			"JDBC URL": target.Sink()["connection.url"], "User": servers.PostgresUser, "Password": servers.PostgresPassword,
+		}})
+		p.proceed("Types")
+		p.fill("textbox", "Type of name", "varchar(80)")
+		p.proceed("Review")
+		p.press("button", "Create pipeline")
+		awaitSQL(t, target, chosen)
+	})
+	for _, unwrapped := range []string{"false", "true"} {
+		t.Run("a sink connector, with unwrapCdc "+unwrapped, func(t *testing.T) {
+			shop, worker := newShop(t), newWorker(t)
+			target, topic := shop.Server.NewDatabase(t), shop.Name+".public.customers"
+			table := map[string]string{"false": "public.customers", "true": topic}[unwrapped]
+			register(t, worker, "shop", shop, servers.Properties{"unwrapCdc": unwrapped})
+			servers.Must(t, worker.Register(t.Context(), "copy", target.Sink().With(servers.Properties{
+				"topics": topic, "collection.name.format": "customers", "schema.evolution": "basic", "column.type." + table + ".name": "varchar(80)",
+			})))
+			awaitSQL(t, target, chosen)
+		})
+	}
+}

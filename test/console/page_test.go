@@ -35,13 +35,25 @@ type page struct {
 // open goes to the worker's root, as a person would, and from there to a route.
 func open(t *testing.T, worker *servers.Worker, route ...string) *page {
 	t.Helper()
-	p := &page{t: t, window: chromium.newWindow(t), origin: worker.URL()}
+	p := newPage(t, worker.URL())
+	p.load(route...)
+	return p
+}
+
+// newPage opens a window that has loaded nothing yet.
+func newPage(t *testing.T, origin string) *page {
+	t.Helper()
+	p := &page{t: t, window: chromium.newWindow(t), origin: origin}
 	servers.Must(t, chromedp.Listen(p.window, p.watch))
 	t.Cleanup(p.report)
 	call(p, emulation.SetFocusEmulationEnabled, emulation.SetFocusEmulationEnabledParams{Enabled: true})
 	p.look(light)
-	p.do(chromedp.Navigate(p.origin + "/" + fragment(route)))
 	return p
+}
+
+func (p *page) load(route ...string) {
+	p.t.Helper()
+	p.do(chromedp.Navigate(p.origin + "/" + fragment(route)))
 }
 
 // visit follows a route without loading the console again.

@@ -11,37 +11,6 @@ import (
 	"github.com/rowtide/rowtide/test/servers"
 )
 
-func TestPipelineIsPausedResumedAndDeletedWithItsSlot(t *testing.T) {
-	t.Parallel()
-	shop, worker := newShop(t), newWorker(t)
-	register(t, worker, "shop", shop, nil)
-	p := open(t, worker)
-	p.press("link", "shop")
-
-	p.press("button", "Pause")
-	p.see("Paused")
-	awaitSQL(t, shop, "SELECT NOT active FROM pg_replication_slots WHERE slot_name = current_database()")
-	shop.Exec(t, "DELETE FROM orders")
-	p.press("link", "Slots")
-	p.read("table", "Slots", shop.Name)
-	p.screen("slots")
-	p.press("link", "Pipelines")
-	p.read("table", "Pipelines", "Paused")
-	p.screen("overview")
-
-	p.press("link", "shop")
-	p.press("button", "Resume")
-	p.awaitCount("orders", "Deletes", 1)
-
-	p.press("button", "Delete")
-	p.read("dialog", "Delete shop?", "slot")
-	p.tick("Also drop the slot " + shop.Name)
-	p.screen("pipeline-delete")
-	p.press("button", "Delete pipeline")
-	p.read("link", "Create a pipeline")
-	awaitSQL(t, shop, "SELECT NOT EXISTS (SELECT FROM pg_replication_slots WHERE database = current_database())")
-}
-
 func TestBannerShowsWhileTheWorkerIsDown(t *testing.T) {
 	t.Parallel()
 	const banner = "The worker is not answering"

@@ -40,9 +40,11 @@ func (p *page) look(on display) {
 // screen checks that what the page shows fits a narrow window, and saves pictures of it if they are wanted.
 func (p *page) screen(name string) {
 	p.t.Helper()
-	p.save(name)
-	p.look(dark)
-	p.save(name + "-dark")
+	if screenshotFolder != "" {
+		p.save(name)
+		p.look(dark)
+		p.save(name + "-dark")
+	}
 	p.look(narrow)
 	p.save(name + "-narrow")
 	if excess := evaluate[int](p, "document.documentElement.scrollWidth - document.documentElement.clientWidth"); excess > 0 {

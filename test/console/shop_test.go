@@ -4,10 +4,7 @@ package console
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
-	"net/http"
-	"net/url"
 	"strconv"
 	"testing"
 
@@ -32,10 +29,16 @@ func newShop(t *testing.T) *servers.Database {
 // newWorker starts a worker on a broker inside the test, which starts far sooner than Apache Kafka.
 func newWorker(t *testing.T) *servers.Worker {
 	t.Helper()
+	return servers.NewWorker(t, nil, servers.WorkerOptions{Properties: newBroker(t)})
+}
+
+// newBroker returns the properties that lead a worker to it.
+func newBroker(t *testing.T) servers.Properties {
+	t.Helper()
 	broker, err := kfake.NewCluster(kfake.NumBrokers(1), kfake.DefaultNumPartitions(1))
 	servers.Must(t, err)
 	t.Cleanup(broker.Close)
-	return servers.NewWorker(t, nil, servers.WorkerOptions{Properties: servers.Properties{"bootstrap.servers": broker.ListenAddrs()[0]}})
+	return servers.Properties{"bootstrap.servers": broker.ListenAddrs()[0]}
 }
 
 // register creates a pipeline, and waits until it streams.
@@ -55,14 +58,6 @@ func awaitSQL(t *testing.T, database *servers.Database, condition string) {
 		}
 		return err
 	})
-}
-
-func storedConfig(t *testing.T, worker *servers.Worker, name string) (config servers.Properties) {
-	t.Helper()
-	reply, err := worker.Expect(t.Context(), http.MethodGet, "/connectors/"+url.PathEscape(name)+"/config", nil)
-	servers.Must(t, err)
-	servers.Must(t, json.Unmarshal(reply.Body, &config))
-	return config
 }
 
 // describe fills in the wizard's first step.

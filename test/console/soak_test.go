@@ -3,7 +3,10 @@
 package console
 
 import (
+	"encoding/json"
 	"fmt"
+	"net/http"
+	"net/url"
 	"strconv"
 	"testing"
 	"time"
@@ -32,6 +35,14 @@ func (p *page) within(limit time.Duration, what string, work func()) {
 	if busy == 0 || busy > limit {
 		p.t.Errorf("%s took %v, want at most %v", what, busy, limit)
 	}
+}
+
+func storedConfig(t *testing.T, worker *servers.Worker, name string) (config servers.Properties) {
+	t.Helper()
+	reply, err := worker.Expect(t.Context(), http.MethodGet, "/connectors/"+url.PathEscape(name)+"/config", nil)
+	servers.Must(t, err)
+	servers.Must(t, json.Unmarshal(reply.Body, &config))
+	return config
 }
 
 func createTables(t *testing.T, database *servers.Database, count int) {

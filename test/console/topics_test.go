@@ -29,4 +29,12 @@ func TestLiveTailShowsWhatAnUpdateChangedAndOutlastsAHugeRow(t *testing.T) {
 		t.Errorf("the tail holds %d bytes of text", len(shown))
 	}
 	p.screen("topic")
+
+	// As doubles these two ids are equal, and as an object's key the new column would come first.
+	shop.Exec(t, `DELETE FROM orders WHERE id = 2; ALTER TABLE orders ADD "2024" bigint DEFAULT 9007199254740992;
+		UPDATE orders SET "2024" = "2024" + 1, status = '{"a,:\"}' WHERE id = 3`)
+	p.read("table", "Records", "status\t2024", "9007199254740992 → 9007199254740993", `afterwards → {"a,:\"}`)
+	p.press("button", "Envelope at offset 0 of partition 0")
+	p.read("group", "value", `"id": 9007199254740993`, `"total": 19.90`)
+	p.screen("topic-envelope")
 }
