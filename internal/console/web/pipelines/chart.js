@@ -116,16 +116,17 @@ export function chart(measure) {
  * @param {...Child} marks
  */
 function plot(className, series, top, ...marks) {
-  let [line, area] = ["", ""];
+  let [line, area, lone] = ["", "", ""];
   series.forEach((value, i) => {
     if (value === null) return;
     const point = `${i} ${place(value, top)}`;
     const [opens, closes] = [(series[i - 1] ?? null) === null, (series[i + 1] ?? null) === null];
-    line += opens ? `M${point}h0` : `L${point}`; // With h0, a point that stands alone shows as a dot.
+    if (opens && closes) lone += `M${point}h0`; // With h0, it shows as a dot.
+    else line += `${opens ? "M" : "L"}${point}`;
     area += `${opens ? `M${i} ${height}` : ""}L${point}${closes ? `V${height}z` : ""}`;
   });
   return svg("svg", { class: className, viewBox: `0 0 ${series.length - 1} ${height}`, preserveAspectRatio: "none", "aria-hidden": true },
-    svg("path", { class: "area", d: area }), marks, svg("path", { class: "line", d: line }));
+    svg("path", { class: "area", d: area }), marks, svg("path", { class: "line", d: line }), svg("path", { class: "lone", d: lone }));
 }
 
 /**
