@@ -16,7 +16,7 @@ import (
 const Patience = 90 * time.Second
 
 // quickJVM trades a broker's peak speed for a fast start and less compiling.
-var quickJVM = []string{"-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-XX:-BytecodeVerificationRemote"}
+var quickJVM = []string{"-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-XX:+UnlockDiagnosticVMOptions", "-XX:-BytecodeVerificationRemote"}
 
 // NewPostgres starts a server that lasts until the end of the test.
 func NewPostgres(t testing.TB, options PostgresOptions) *Postgres {
