@@ -8,6 +8,13 @@ import (
 	"path/filepath"
 )
 
+const fontSettings = `<fontconfig>
+	<dir>%[1]s/usr/share/fonts</dir>
+	<cachedir>%[1]s/font-cache</cachedir>
+	<alias><family>system-ui</family><prefer><family>Liberation Sans</family></prefer></alias>
+	<alias><family>sans-serif</family><prefer><family>Liberation Sans</family></prefer></alias>
+</fontconfig>`
+
 // A Chromium is an installed browser.
 type Chromium struct {
 	Program string
@@ -26,7 +33,7 @@ func InstallChromium(ctx context.Context) (Chromium, error) {
 	}
 	// A machine without a browser may have no fonts either, and Chromium lays out no text without one.
 	fonts := filepath.Join(root, "fonts.conf")
-	settings := fmt.Sprintf("<fontconfig><dir>%[1]s/usr/share/fonts</dir><cachedir>%[1]s/font-cache</cachedir></fontconfig>", root)
+	settings := fmt.Sprintf(fontSettings, root)
 	return Chromium{
 		Program:     filepath.Join(root, "usr/lib/chromium/chromium"),
 		Environment: []string{libraryPath(root), "FONTCONFIG_FILE=" + fonts},
