@@ -86,7 +86,7 @@ func TestSoakMirrorIsVerifiedRepairedCopiedAgainAndEdited(t *testing.T) {
 	p.read("dialog", "Edit shop", "Save again", "snapshot.mode")
 	p.screen("pipeline-edit")
 	p.press("button", "Save")
-	p.miss("Save again")
+	p.miss("Edit shop")
 	if stored := storedConfig(t, worker, "shop"); stored["snapshot.max.threads"] != "3" {
 		t.Errorf("the edit is not in %v", stored)
 	}
