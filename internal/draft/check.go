@@ -21,7 +21,7 @@ func (d Desk) Check(ctx context.Context, draft Draft) (Findings, error) {
 	}
 	switch {
 	case parsed == nil:
-	case r.source.id == "" || r.destination.id != "":
+	case r.destination.id != "":
 		report.Merge(parsed.Check(ctx))
 	case len(draft.Tables) > 0:
 		report.Merge(parsed.CheckSource(ctx))

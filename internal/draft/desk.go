@@ -3,7 +3,6 @@ package draft
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -34,7 +33,7 @@ func (d Desk) Config(_ context.Context, draft Draft) (Result, error) {
 // resolution is a draft as a config.
 type resolution struct {
 	Desk
-	// source is zero for a sink's config, and destination while none is chosen.
+	// destination is zero while none is chosen.
 	source, destination kind
 	// values is the whole config, with its secrets, and derived the part of it that the draft does not spell out.
 	values, derived config.Values
@@ -43,39 +42,24 @@ type resolution struct {
 }
 
 func (d Desk) resolve(draft Draft) (*resolution, error) {
-	class, found := connector.Lookup(draft.Config[classProperty])
-	if !found {
-		return nil, fmt.Errorf("config needs a %s from GET /connector-plugins", classProperty)
+	class, _ := connector.Lookup(draft.Config[classProperty])
+	at := slices.IndexFunc(sources, func(k kind) bool { return k.connectorClass().Name == class.Name })
+	if at < 0 {
+		return nil, fmt.Errorf("config needs the %s of a source in GET /drafts/forms", classProperty)
 	}
 	values, err := connector.Unmasked(draft.Config, d.Stored[draft.Config[nameProperty]])
 	if err != nil {
 		return nil, err
 	}
-	r := &resolution{Desk: d, values: values, derived: config.Values{}, edits: !maps.Equal(values, draft.Config)}
-	if at := slices.IndexFunc(sources, func(k kind) bool { return k.connectorClass().Name == class.Name }); at >= 0 {
-		r.source = sources[at]
-	}
-	at := slices.IndexFunc(destinations, func(k kind) bool { return k.id == draft.Destination })
-	switch {
-	case class.Type == connector.Sink && (draft.Destination != "" || len(draft.Tables) > 0):
-		return nil, errors.New("a sink reads topics, so it takes neither a destination nor tables")
-	case at >= 0:
+	r := &resolution{Desk: d, source: sources[at], values: values, derived: config.Values{}, edits: !maps.Equal(values, draft.Config)}
+	if at := slices.IndexFunc(destinations, func(k kind) bool { return k.id == draft.Destination }); at >= 0 {
 		r.destination = destinations[at]
-	case draft.Destination != "":
+	} else if draft.Destination != "" {
 		return nil, fmt.Errorf("destination cannot be %.50q; give the id of one in GET /drafts/forms", draft.Destination)
 	}
 	r.deriveNames(class)
 	r.deriveDestination(draft.Tables)
 	return r, r.deriveLists(draft.Tables)
-}
-
-// resolveSource is resolve, for the calls that look into a database.
-func (d Desk) resolveSource(draft Draft) (*resolution, error) {
-	r, err := d.resolve(draft)
-	if err == nil && r.source.id == "" {
-		return nil, fmt.Errorf("%s must be that of a source", classProperty)
-	}
-	return r, err
 }
 
 // set derives a property, or removes it if the value is empty.
@@ -101,12 +85,9 @@ func (r *resolution) deriveNames(class connector.Class) {
 	}
 	origin := cmp.Or(r.values["database.dbname"], r.values["couchbase.bucket"])
 	if origin == "" || origin != connector.TopicPrefix(origin) {
-		origin = cmp.Or(r.source.id, "sink")
+		origin = r.source.id
 	}
 	r.setIfMissing(nameProperty, r.vacant(origin))
-	if class.Type == connector.Sink {
-		return
-	}
 	name := strings.TrimSpace(r.values[nameProperty])
 	if !r.source.lists.literal && r.values["database.server.name"] == "" { // Couchbase's topics go by its bucket.
 		r.setIfMissing(prefixProperty, r.vacant(connector.TopicPrefix(name)))
@@ -166,7 +147,7 @@ func (r *resolution) deriveLists(tables []Choice) error {
 // parse leaves out the sink while there is no destination. The connector is nil if the report has problems.
 func (r *resolution) parse() (*connector.Connector, config.Report) {
 	switch {
-	case r.source.id != "" && r.destination.id == "":
+	case r.destination.id == "":
 		return r.Worker.ParseSource(r.values)
 	case r.destination.id == mirror.id && strings.TrimSpace(r.values[connector.MirrorProperty]) == "":
 		var report config.Report

@@ -1,6 +1,7 @@
 package draft_test
 
 import (
+	"cmp"
 	"encoding/json"
 	"maps"
 	"slices"
@@ -61,7 +62,7 @@ var shop = config.Values{
 func TestEveryClassHasAFormThatAsksForLittle(t *testing.T) {
 	forms := draft.AllForms(true)
 	asked, classes := map[string]string{}, map[string]bool{}
-	for _, form := range slices.Concat(forms.Sinks, forms.Sources, forms.Destinations) {
+	for _, form := range slices.Concat(forms.Sources, forms.Destinations) {
 		var labels []string
 		for _, group := range form.Groups {
 			for _, field := range group.Fields {
@@ -75,7 +76,7 @@ func TestEveryClassHasAFormThatAsksForLittle(t *testing.T) {
 				}
 			}
 		}
-		asked[form.ID], classes[form.Preset["connector.class"]] = strings.Join(labels, ","), true
+		asked[form.ID], classes[cmp.Or(form.Preset["connector.class"], form.Preset["sink.connector.class"])] = strings.Join(labels, ","), true
 	}
 	want := map[string]string{
 		"postgresql": "Host,Port,User,Password,Database", "mysql": "Host,Port,User,Password", "mariadb": "Host,Port,User,Password",
@@ -141,7 +142,7 @@ func TestMalformedDraftIsRefused(t *testing.T) {
 		"destination cannot be": {Config: shop, Destination: "s3"},
 		"needs a schema":        {Config: shop, Tables: []draft.Choice{choice("", "users")}},
 		"no columns":            {Config: config.Values{"connector.class": "MongoDb"}, Tables: []draft.Choice{choice("a", "b", "c")}},
-		"a sink reads topics":   {Config: config.Values{"connector.class": "JdbcSink"}, Destination: "kafka"},
+		"of a source":           {Config: config.Values{"connector.class": "JdbcSink"}, Destination: "kafka"},
 	} {
 		if _, err := newDesk(t, nil).Config(t.Context(), malformed); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %s", err, want)

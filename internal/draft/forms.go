@@ -85,9 +85,6 @@ func AllForms(hasKafka bool) (forms Forms) {
 	}))
 	for _, sink := range sinks {
 		forms.Destinations = append(forms.Destinations, sink.directForm())
-		forms.Sinks = append(forms.Sinks, sink.form(sink.connectorClass().Properties(), func(field *config.Field) bool {
-			return field.Name != nameProperty && field.Name != classProperty
-		}))
 	}
 	return forms
 }

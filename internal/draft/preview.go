@@ -36,7 +36,7 @@ func (d Desk) Preview(ctx context.Context, request PreviewRequest) (Preview, err
 	if request.Destination == kafka.id { // Its converters spell the records. A sink of tables would unwrap them by itself.
 		narrowed.Destination = kafka.id
 	}
-	r, err := d.resolveSource(narrowed)
+	r, err := d.resolve(narrowed)
 	if err != nil {
 		return Preview{}, err
 	}

@@ -14,7 +14,7 @@ import (
 
 // Tables lists all that a draft's source could capture.
 func (d Desk) Tables(ctx context.Context, draft Draft) (Inventory, error) {
-	r, err := d.resolveSource(Draft{Config: draft.Config})
+	r, err := d.resolve(Draft{Config: draft.Config})
 	if err != nil {
 		return Inventory{}, err
 	}

@@ -16,7 +16,7 @@ import (
 
 // Types says what the destination would make of each captured table, if it had none of them yet.
 func (d Desk) Types(ctx context.Context, draft Draft) (Mapping, error) {
-	r, err := d.resolveSource(draft)
+	r, err := d.resolve(draft)
 	if err != nil {
 		return Mapping{}, err
 	}

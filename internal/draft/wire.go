@@ -33,8 +33,6 @@ type Forms struct {
 	Sources []Form `json:"sources"`
 	// Destinations go with any source. Kafka is among them only if the worker has one.
 	Destinations []Form `json:"destinations"`
-	// Sinks are the classes that read Kafka. They take no other call under /drafts than check.
-	Sinks []Form `json:"sinks"`
 }
 
 // Form describes one end of a pipeline.
