@@ -90,8 +90,8 @@ func TestSoakFrozenSenderAndLockedReplicaAreStalls(t *testing.T) {
 	thaw := func() { _ = syscall.Kill(sender, syscall.SIGCONT) }
 	defer thaw()
 	r.Exec("INSERT INTO orders VALUES (3)")
-	time.Sleep(longSilence)
-	servers.Must(t, checkReply(t.Context(), source, `"state":"RUNNING","health":"stalled"`, "the source sends neither"))
+	// The time that the heartbeats' commits take is no silence, so a busy machine needs longer.
+	awaitReply(t, source, `"state":"RUNNING","health":"stalled"`, "the source sends neither")
 	servers.Must(t, checkReply(t.Context(), sink, `"health":"idle"`))
 
 	locked := make(chan error)
