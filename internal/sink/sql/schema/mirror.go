@@ -183,20 +183,15 @@ func (f *follower) followName(ctx context.Context) error {
 	if f.entry.Source == f.Source {
 		return nil
 	}
-	back := slices.Contains(f.entry.FormerSources, f.Source)
-	// MySQL describes a table at each rename. A replay can follow those one by one, unless they would start it again.
-	announced := f.Op == change.Describe && f.Table.FromMySQL() && f.Settled
-	if back && f.replaying() && !announced {
-		return nil
-	}
 	found, err := f.choose(ctx, f.entry)
 	if err != nil {
 		return err
 	}
-	if found.exists && found.name != f.table.name {
-		if back && f.mayBeOutdated() {
-			return nil
-		}
+	taken := found.exists && found.name != f.table.name
+	if f.nameIsOutdated(taken) {
+		return nil
+	}
+	if taken {
 		return stop(fmt.Sprintf("%s was renamed to %s, but table %s exists already", f.entry.Source, f.Source,
 			f.Dialect.qualify(found.name)), f.Dialect.setAside(found)...)
 	}
@@ -206,13 +201,21 @@ func (f *follower) followName(ctx context.Context) error {
 	return f.provideSchema(ctx, found.name.Schema)
 }
 
-// mayBeOutdated reports whether the request may bear a name that its table has given up since. MySQL's do only in a
-// replay. PostgreSQL's rows may at any time, but its notices come from the catalog as it is now.
-func (f *follower) mayBeOutdated() bool {
-	if f.Table.FromMySQL() {
-		return f.replaying() && !slices.Contains(f.renames, f.entry.id)
+// nameIsOutdated tells a name that the table has given up since the request from one that it has taken back. Another table
+// may have taken it in the mirror.
+func (f *follower) nameIsOutdated(taken bool) bool {
+	switch {
+	case !slices.Contains(f.entry.FormerSources, f.Source):
+		return false
+	case !f.Table.FromMySQL():
+		// PostgreSQL's rows may bear one at any time, but its notices come from the catalog as it is now.
+		return f.replaying() || taken && f.Op != change.Describe && f.Op != change.Copy
+	case f.Op == change.Describe && f.Settled:
+		// MySQL describes a table at each rename, and a replay follows those one by one, except where it finds them done.
+		return f.replaying() && taken && !slices.Contains(f.renames, f.entry.id)
+	default:
+		return f.replaying() // To follow it would start the replay again.
 	}
-	return f.Op != change.Describe && f.Op != change.Copy
 }
 
 // replaying reports whether the table may have been changed for rows that were never committed.
