@@ -1,8 +1,8 @@
 package sql
 
 import (
-	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -82,7 +82,7 @@ func (a *applier) isolate(ctx context.Context, operations []operation) error {
 
 // attempt applies all of the operations or, if a row is rejected, none.
 func (a *applier) attempt(ctx context.Context, operations []operation, hopeful bool) error {
-	if err := a.conn.Exec(ctx, savepoint); err != nil {
+	if err := a.conn.Send(ctx, savepoint, nil); err != nil {
 		return err
 	}
 	guesses := maps.Clone(a.guesses)
@@ -97,17 +97,26 @@ func (a *applier) attempt(ctx context.Context, operations []operation, hopeful b
 		}
 		return err
 	}
-	return cmp.Or(a.conn.Exec(ctx, "RELEASE "+savepoint), refusal)
+	if err := a.conn.Send(ctx, "RELEASE "+savepoint, nil); err != nil {
+		return err
+	}
+	if errors.Is(refusal, errAnotherWay) {
+		return a.attempt(ctx, operations, hopeful)
+	}
+	return refusal
 }
 
-// runAll runs the steps and releases the savepoint, which also brings in the errors of whatever was only sent.
+// runAll runs the steps. Only the release of the savepoint is left to go with whatever comes next.
 func (a *applier) runAll(ctx context.Context, steps []*step) error {
 	for _, s := range steps {
 		if err := a.run(ctx, s); err != nil {
 			return err
 		}
 	}
-	return a.conn.Exec(ctx, "RELEASE "+savepoint)
+	if err := a.conn.Wait(ctx); err != nil {
+		return err
+	}
+	return a.conn.Send(ctx, "RELEASE "+savepoint, nil)
 }
 
 func (a *applier) run(ctx context.Context, s *step) error {
@@ -144,7 +153,7 @@ func (a *applier) runSome(ctx context.Context, verb verb, rows []*operation) (ta
 	default:
 		taken = s.insert(rows, verb)
 	}
-	return taken, a.conn.Send(ctx, s.sql.String(), s.arguments)
+	return taken, s.send(ctx, a.conn)
 }
 
 func (a *applier) update(ctx context.Context, o *operation) error {

@@ -3,74 +3,90 @@ package sql
 import (
 	"context"
 	"encoding/binary"
-	"fmt"
-	"io"
 	"slices"
 
-	"github.com/jackc/pgx/v5/pgtype"
-
-	"github.com/rowtide/rowtide/internal/change"
-	"github.com/rowtide/rowtide/internal/fault"
-	"github.com/rowtide/rowtide/internal/sink/sql/server"
+	"github.com/rowtide/rowtide/internal/sink/sql/convert"
 )
 
-// given is the name of the rows that a statement brings along.
-const given = "_rowtide_given"
+const (
+	// given is the name of the rows that a statement brings along.
+	given = "_rowtide_given"
+	// manyRows is the number from which COPY is worth its round trip, which it cannot share with other steps.
+	manyRows = 256
+)
 
-// runInBulk writes a step to PostgreSQL in one statement: COPY for an insert, and otherwise a join with an array for
+// runInBulk writes a step to PostgreSQL in one statement: COPY for a large insert, and otherwise a join with an array for
 // each column, which needs no temporary table. It is not done if an update missed a row that has to be there.
 func (a *applier) runInBulk(ctx context.Context, step *step) (done bool, err error) {
 	rows := step.rows
 	s, columns := a.statement(rows[0].layout), rows[0].written()
-	matches := func() {
-		s.write(" WHERE ")
-		s.each(s.layout.key, " AND ", func(i int, name string) { s.equals(i, func() { s.write(given, ".", name) }) })
-	}
 	switch step.verb {
-	case insert:
-		if s.layout.refusesCopy {
-			return false, nil
-		}
-		return true, a.copy(ctx, s, rows, columns)
-	case upsert:
-		s.insertInto(columns)
-		s.write("SELECT * FROM ")
-		s.unnest(rows, columns)
-		s.onConflict(columns)
 	case remove:
 		s.write("DELETE FROM ", s.layout.table, " USING ")
-		s.unnest(rows, s.layout.key)
-		matches()
+		s.join(rows, s.layout.key)
+		return true, a.byIndex(ctx, s.layout, func() error { return s.send(ctx, a.conn) })
 	case update:
-		if len(s.assigned(columns)) == 0 {
-			return false, nil
-		}
-		s.write("UPDATE ", s.layout.table, " SET ")
-		s.each(s.assigned(columns), ", ", func(_ int, name string) { s.write(name, " = ", given, ".", name) })
-		s.write(" FROM ")
-		s.unnest(rows, columns)
-		matches()
+		return a.updateInBulk(ctx, rows)
 	}
-	found, err := a.runByIndex(ctx, s, step.verb != upsert && s.layout.unique)
-	needed := func(o *operation) bool { return !o.dispensable() }
-	return step.verb != update || found == int64(len(rows)) || !slices.ContainsFunc(rows, needed), err
+	if step.verb == insert && len(rows) >= manyRows && s.layout.copying != notAtAll {
+		return true, a.copy(ctx, rows)
+	}
+	s.insertInto(columns)
+	s.write("SELECT * FROM ")
+	s.unnest(rows, columns)
+	if step.verb == upsert {
+		s.onConflict(columns)
+	}
+	return true, s.send(ctx, a.conn)
 }
 
-// runByIndex runs a statement, and if asked has it find each row through the key's index. Left to itself, the
-// planner may read all of a much larger table, which is several times slower.
-func (a *applier) runByIndex(ctx context.Context, s *statement, byIndex bool) (int64, error) {
-	const scans = "SET LOCAL enable_seqscan = %[1]s; SET LOCAL enable_hashjoin = %[1]s; SET LOCAL enable_mergejoin = %[1]s"
-	if !byIndex {
-		return s.run(ctx, a.conn)
+func (a *applier) updateInBulk(ctx context.Context, rows []*operation) (done bool, err error) {
+	s, columns := a.statement(rows[0].layout), rows[0].written()
+	if len(s.assigned(columns)) == 0 {
+		return false, nil
 	}
-	if err := a.conn.Exec(ctx, fmt.Sprintf(scans, "off")); err != nil {
-		return 0, err
+	s.write("UPDATE ", s.layout.table, " SET ")
+	s.each(s.assigned(columns), ", ", func(_ int, name string) { s.write(name, " = ", given, ".", name) })
+	s.write(" FROM ")
+	s.join(rows, columns)
+	var found int64
+	err = a.byIndex(ctx, s.layout, func() (err error) {
+		found, err = s.run(ctx, a.conn)
+		return err
+	})
+	needed := func(o *operation) bool { return !o.dispensable() }
+	return found == int64(len(rows)) || !slices.ContainsFunc(rows, needed), err
+}
+
+// byIndex has a join find each row through the key's index, if there is one. Left to itself, the planner may read all of a
+// much larger table, which is several times slower.
+func (a *applier) byIndex(ctx context.Context, l *layout, join func() error) error {
+	if !l.unique {
+		return join()
 	}
-	found, err := s.run(ctx, a.conn)
-	if err != nil {
-		return 0, err // The rollback restores the settings.
+	if err := a.allowScans(ctx, "off"); err != nil {
+		return err
 	}
-	return found, a.conn.Exec(ctx, fmt.Sprintf(scans, "DEFAULT"))
+	if err := join(); err != nil {
+		return err // The rollback restores the settings.
+	}
+	return a.allowScans(ctx, "DEFAULT")
+}
+
+func (a *applier) allowScans(ctx context.Context, value string) error {
+	for _, setting := range []string{"enable_seqscan", "enable_hashjoin", "enable_mergejoin"} {
+		if err := a.conn.Send(ctx, "SET LOCAL "+setting+" = "+value, nil); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// join writes a table that holds the rows, and the condition that pairs each with the stored one.
+func (s *statement) join(rows []*operation, columns []int) {
+	s.unnest(rows, columns)
+	s.write(" WHERE ")
+	s.each(s.layout.key, " AND ", func(i int, name string) { s.equals(i, func() { s.write(given, ".", name) }) })
 }
 
 // unnest writes a table that holds the rows.
@@ -79,18 +95,27 @@ func (s *statement) unnest(rows []*operation, columns []int) {
 	s.each(columns, ", ", func(i int, name string) { s.write(name, "::", s.layout.columns[i].SQL, " AS ", name) })
 	s.write(" FROM (SELECT ")
 	s.each(columns, ", ", func(i int, name string) {
+		var array []byte
+		packing, known := s.layout.columns[i].Packing()
+		if known {
+			array = s.array(rows, i, &packing)
+		}
+		if array == nil {
+			packing, array = convert.AsText, s.array(rows, i, &convert.AsText)
+		}
 		s.write("unnest(")
-		s.argument(s.textArray(rows, i), "text[]")
+		s.argument(array, packing.Type+"[]")
 		s.write(") AS ", name)
 	})
-	s.write(") AS texts) AS ", given)
+	s.write(") AS items) AS ", given)
 }
 
-// textArray returns one column of the rows as a text[] in PostgreSQL's binary form.
-func (s *statement) textArray(rows []*operation, column int) []byte {
-	const dimensions, mayHaveNulls, lowerBound, null = 1, 1, 1, ^uint32(0)
-	header := []uint32{dimensions, mayHaveNulls, pgtype.TextOID, uint32(len(rows)), lowerBound}
-	size := 4 * (len(header) + len(rows))
+// array returns one column of the rows as an array in PostgreSQL's binary form, or nil if the packing declines a value.
+func (s *statement) array(rows []*operation, column int, packing *convert.Packing) []byte {
+	const dimensions, mayHaveNulls, lowerBound = 1, 1, 1
+	const usualItem = 4 + 8 // A length, and a number whose text may be shorter.
+	header := []uint32{dimensions, mayHaveNulls, packing.OID, uint32(len(rows)), lowerBound}
+	size := 4*len(header) + usualItem*len(rows)
 	for _, o := range rows {
 		size += len(s.cells.of(o.values[column]))
 	}
@@ -99,74 +124,10 @@ func (s *statement) textArray(rows []*operation, column int) []byte {
 		array = binary.BigEndian.AppendUint32(array, word)
 	}
 	for _, o := range rows {
-		if c := o.values[column]; c.state == change.Present {
-			array = append(binary.BigEndian.AppendUint32(array, c.end-c.start), s.cells.of(c)...)
-		} else {
-			array = binary.BigEndian.AppendUint32(array, null)
+		var sure bool
+		if array, sure = s.cells.appendPacked(array, o.values[column], packing); !sure {
+			return nil
 		}
 	}
 	return array
-}
-
-func (a *applier) copy(ctx context.Context, s *statement, rows []*operation, columns []int) error {
-	s.write("COPY ", s.layout.table, " (")
-	s.names(columns)
-	s.write(") FROM STDIN")
-	err := a.conn.(server.Copier).Copy(ctx, s.sql.String(), &copyReader{text: a.text, rows: rows, columns: columns})
-	if server.Unsupported(err) {
-		// So it is under row-level security. To blame the rows has them tried again.
-		s.layout.refusesCopy = true
-		return fault.BadRecord.Errorf("%w", err)
-	}
-	return err
-}
-
-// copyReader spells rows in COPY's text format as they are read.
-type copyReader struct {
-	text    text
-	rows    []*operation
-	columns []int
-	// spelled is read from its offset on.
-	spelled []byte
-	offset  int
-}
-
-func (r *copyReader) Read(into []byte) (int, error) {
-	if r.offset == len(r.spelled) {
-		if len(r.rows) == 0 {
-			return 0, io.EOF
-		}
-		r.spelled, r.offset = r.spelled[:0], 0
-		for ; len(r.rows) > 0 && len(r.spelled) < len(into)*7/8+1; r.rows = r.rows[1:] {
-			r.spell(r.rows[0])
-		}
-	}
-	read := copy(into, r.spelled[r.offset:])
-	r.offset += read
-	return read, nil
-}
-
-func (r *copyReader) spell(o *operation) {
-	line := r.spelled
-	for _, i := range r.columns {
-		if c := o.values[i]; c.state == change.Present {
-			line = append(appendEscaped(line, r.text.of(c)), '\t')
-		} else {
-			line = append(line, "\\N\t"...)
-		}
-	}
-	line[len(line)-1] = '\n'
-	r.spelled = line
-}
-
-var copyEscapes = [256]byte{'\\': '\\', '\t': 't', '\n': 'n', '\r': 'r'}
-
-func appendEscaped(dst, value []byte) []byte {
-	plain := 0
-	for i, character := range value {
-		if escape := copyEscapes[character]; escape != 0 {
-			dst, plain = append(append(dst, value[plain:i]...), '\\', escape), i+1
-		}
-	}
-	return append(dst, value[plain:]...)
 }

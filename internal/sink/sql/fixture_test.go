@@ -37,15 +37,17 @@ var databases = map[schema.Dialect]func(*testing.T) (url string, pool *sql.DB, e
 	},
 }
 
+func newDatabase(t *testing.T, dialect schema.Dialect) *database {
+	url, pool, err := databases[dialect](t)
+	d := &database{t, dialect, url, pool}
+	d.must(err)
+	t.Cleanup(func() { pool.Close() })
+	return d
+}
+
 func eachDialect(t *testing.T, test func(d *database)) {
 	for _, dialect := range slices.Sorted(maps.Keys(databases)) {
-		t.Run(dialect.String(), func(t *testing.T) {
-			url, pool, err := databases[dialect](t)
-			d := &database{t, dialect, url, pool}
-			d.must(err)
-			t.Cleanup(func() { pool.Close() })
-			test(d)
-		})
+		t.Run(dialect.String(), func(t *testing.T) { test(newDatabase(t, dialect)) })
 	}
 }
 

@@ -29,8 +29,8 @@ type layout struct {
 	linked bool
 	// reducible is set if rows with different keys cannot affect each other.
 	reducible bool
-	// refusesCopy is set by the applier, and for it alone.
-	refusesCopy bool
+	// copying is set by the applier, and for it alone.
+	copying copying
 }
 
 // newLayout returns the layout of a table's rows, and the place in the table of each of its columns.

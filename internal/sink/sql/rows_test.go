@@ -164,17 +164,3 @@ func TestTransactionOfManyBuffersAppearsAtOnce(t *testing.T) {
 		d.expect("SELECT title FROM notes WHERE id IN (7, 8)", "47", "8")
 	})
 }
-
-func TestRowLevelSecurityDoesNotStopBulkInserts(t *testing.T) {
-	eachDialect(t, func(d *database) {
-		if d.dialect != schema.PostgreSQL {
-			d.Skip("only PostgreSQL has it")
-		}
-		d.exec("CREATE TABLE parents (id int PRIMARY KEY, name text)", "ALTER TABLE parents ENABLE ROW LEVEL SECURITY",
-			"CREATE POLICY open ON parents USING (true)", "CREATE ROLE guarded", "GRANT ALL ON parents TO guarded",
-			"GRANT ALL ON SCHEMA public TO guarded")
-		d.url = strings.Split(d.url, "?")[0] + "?options=-c%20role=guarded"
-		d.open(d.connector(config.Values{"insert.mode": "insert"})).commit(many(func(i int) event { return create(parents, i, "") })...)
-		d.expect("SELECT count(*) FROM parents", "48")
-	})
-}

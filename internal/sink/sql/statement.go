@@ -30,6 +30,10 @@ func (s *statement) run(ctx context.Context, conn server.Conn) (int64, error) {
 	return conn.Run(ctx, s.sql.String(), s.arguments)
 }
 
+func (s *statement) send(ctx context.Context, conn server.Conn) error {
+	return conn.Send(ctx, s.sql.String(), s.arguments)
+}
+
 // full reports whether a statement should take no more rows.
 func (s *statement) full() bool {
 	const (

@@ -5,7 +5,6 @@ import (
 	"context"
 
 	"github.com/rowtide/rowtide/internal/change"
-	"github.com/rowtide/rowtide/internal/fault"
 	"github.com/rowtide/rowtide/internal/sink"
 	"github.com/rowtide/rowtide/internal/sink/document"
 	"github.com/rowtide/rowtide/internal/sink/sql/schema"
@@ -26,7 +25,7 @@ type writer struct {
 
 	filling, spare *buffer
 	applier        applier
-	flushed        chan error // It is nil unless a flush is under way.
+	flusher        sink.Flusher
 	// failure is an error that is not about the record at hand.
 	failure error
 
@@ -113,9 +112,7 @@ func (w *writer) commit(checkpoint change.Checkpoint) error {
 // Close implements sink.Writer.
 func (w *writer) Close() {
 	w.cancel()
-	if w.flushed != nil {
-		w.failure, w.flushed = <-w.flushed, nil
-	}
+	w.failure = w.flusher.Wait()
 	w.conn.Close()
 	if w.side != nil {
 		w.side.Close()
@@ -126,8 +123,8 @@ func (w *writer) ledger() ledger { return w.settings.ledger(w.conn) }
 
 // acquire waits until the connection is free, and has a transaction open on it.
 func (w *writer) acquire() error {
-	if w.flushed != nil {
-		w.failure, w.flushed = <-w.flushed, nil
+	if w.flusher.Started() {
+		w.failure = w.flusher.Wait()
 		for _, rejected := range w.applier.rejected {
 			if w.failure == nil {
 				w.failure = w.settings.DeadLetters(w.ctx, rejected.record, rejected.cause)
@@ -143,7 +140,7 @@ func (w *writer) acquire() error {
 		// It takes the lock now, since a transaction that has read may not get it.
 		w.failure = w.conn.Exec(w.ctx, "BEGIN IMMEDIATE")
 	} else {
-		w.failure = w.conn.Exec(w.ctx, "BEGIN")
+		w.failure = w.conn.Send(w.ctx, "BEGIN", nil)
 	}
 	if w.failure == nil {
 		w.failure = w.deferConstraints()
@@ -158,7 +155,7 @@ func (w *writer) deferConstraints() error {
 	case !w.settings.Direct || dialect.IsMySQL():
 		return nil
 	case dialect == schema.PostgreSQL:
-		return w.conn.Exec(w.ctx, "SET CONSTRAINTS ALL DEFERRED")
+		return w.conn.Send(w.ctx, "SET CONSTRAINTS ALL DEFERRED", nil)
 	default:
 		return w.conn.Exec(w.ctx, deferSQLiteKeys)
 	}
@@ -174,10 +171,10 @@ func (w *writer) flush() error {
 	if err := w.acquire(); err != nil || len(w.filling.operations) == 0 {
 		return err
 	}
-	full, flushed := w.filling, make(chan error, 1)
-	w.filling, w.spare, w.flushed = w.spare, full, flushed
+	full := w.filling
+	w.filling, w.spare = w.spare, full
 	w.filling.reset()
-	go func() { flushed <- fault.Contain(func() error { return w.applier.apply(w.ctx, full) }) }()
+	w.flusher.Start(func() error { return w.applier.apply(w.ctx, full) })
 	return nil
 }
 

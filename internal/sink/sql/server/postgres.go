@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"time"
 
@@ -29,8 +30,10 @@ var postgresSession = fmt.Sprintf(`SET client_encoding = UTF8; SET standard_conf
 // postgresConn prepares nothing, so each statement is planned for the tables and the rows as they are.
 type postgresConn struct {
 	wire *pgconn.PgConn
-	// unsent holds the statements that will share one round trip.
-	unsent *pgconn.Batch
+	// The statements that will share one round trip are those of the batch, and then those of the script. The latter have no
+	// arguments, so they can also travel with a COPY, which no batch takes.
+	batch  *pgconn.Batch
+	script []string
 }
 
 func (a postgresAddress) Connect(ctx context.Context, _ Purpose) (Conn, error) {
@@ -55,59 +58,106 @@ func (c *postgresConn) Close() {
 }
 
 func (c *postgresConn) Exec(ctx context.Context, statement string, arguments ...string) error {
-	if err := c.catchUp(ctx); err != nil {
+	if len(arguments) > 0 {
+		_, err := c.finish(ctx, statement, asValues(arguments))
 		return err
 	}
-	if len(arguments) == 0 {
-		return c.classify(c.wire.Exec(ctx, statement).Close())
+	script, err := c.endScript(ctx, statement)
+	if err != nil {
+		return err
 	}
-	_, err := c.Query(ctx, statement, arguments...)
-	return err
+	return c.classify(c.wire.Exec(ctx, script).Close())
+}
+
+func (c *postgresConn) Copy(ctx context.Context, script string, rows io.Reader) (int64, error) {
+	script, err := c.endScript(ctx, script)
+	if err != nil {
+		return 0, err
+	}
+	tag, err := c.wire.CopyFrom(ctx, rows, script)
+	return tag.RowsAffected(), c.classify(err)
 }
 
 func (c *postgresConn) Query(ctx context.Context, query string, arguments ...string) ([][]string, error) {
-	if err := c.catchUp(ctx); err != nil {
+	result, err := c.finish(ctx, query, asValues(arguments))
+	if err != nil {
 		return nil, err
 	}
-	result := c.start(ctx, query, asValues(arguments)).Read()
 	rows := make([][]string, len(result.Rows))
 	for i, row := range result.Rows {
 		for _, value := range row {
 			rows[i] = append(rows[i], string(value))
 		}
 	}
-	return rows, c.classify(result.Err)
+	return rows, nil
 }
 
 // Run takes a string as a value's text, and a []byte as its binary form.
 func (c *postgresConn) Run(ctx context.Context, statement string, arguments []driver.Value) (int64, error) {
-	if err := c.catchUp(ctx); err != nil {
+	result, err := c.finish(ctx, statement, arguments)
+	if err != nil {
 		return 0, err
 	}
-	tag, err := c.start(ctx, statement, arguments).Close()
-	return tag.RowsAffected(), c.classify(err)
+	return result.CommandTag.RowsAffected(), nil
 }
 
 func (c *postgresConn) Send(_ context.Context, statement string, arguments []driver.Value) error {
-	if c.unsent == nil {
-		c.unsent = &pgconn.Batch{}
+	if len(arguments) == 0 {
+		c.script = append(c.script, statement)
+	} else {
+		c.addToBatch(statement, arguments)
 	}
-	values, formats := encode(arguments)
-	c.unsent.ExecParams(statement, values, nil, formats, nil)
 	return nil
 }
 
-func (c *postgresConn) catchUp(ctx context.Context) error {
-	batch := c.unsent
-	if c.unsent = nil; batch == nil {
+func (c *postgresConn) Wait(ctx context.Context) error {
+	if c.batch == nil && len(c.script) == 0 {
 		return nil
 	}
-	return c.classify(c.wire.ExecBatch(ctx, batch).Close())
+	c.batchScript()
+	_, err := c.runBatch(ctx)
+	return err
 }
 
-func (c *postgresConn) start(ctx context.Context, statement string, arguments []driver.Value) *pgconn.ResultReader {
+// batchScript leaves all that is unsent in the batch.
+func (c *postgresConn) batchScript() {
+	if c.batch == nil {
+		c.batch = &pgconn.Batch{}
+	}
+	for _, statement := range c.script {
+		c.batch.ExecParams(statement, nil, nil, nil, nil)
+	}
+	c.script = nil
+}
+
+func (c *postgresConn) addToBatch(statement string, arguments []driver.Value) {
+	c.batchScript()
 	values, formats := encode(arguments)
-	return c.wire.ExecParams(ctx, statement, values, nil, formats, nil)
+	c.batch.ExecParams(statement, values, nil, formats, nil)
+}
+
+// finish runs a statement after all that is unsent, in one round trip.
+func (c *postgresConn) finish(ctx context.Context, statement string, arguments []driver.Value) (*pgconn.Result, error) {
+	c.addToBatch(statement, arguments)
+	return c.runBatch(ctx)
+}
+
+// runBatch returns the result of the last statement.
+func (c *postgresConn) runBatch(ctx context.Context) (*pgconn.Result, error) {
+	results, err := c.wire.ExecBatch(ctx, c.batch).ReadAll()
+	if c.batch = nil; err != nil {
+		return nil, c.classify(err)
+	}
+	return results[len(results)-1], nil
+}
+
+// endScript returns what to run in the place of some statements, so that they follow all that is unsent.
+func (c *postgresConn) endScript(ctx context.Context, statements string) (string, error) {
+	if c.batch != nil {
+		return statements, c.Wait(ctx)
+	}
+	statements, c.script = strings.Join(append(c.script, statements), "; "), nil
+	return statements, nil
 }
 
 func encode(arguments []driver.Value) (values [][]byte, formats []int16) {
@@ -121,14 +171,6 @@ func encode(arguments []driver.Value) (values [][]byte, formats []int16) {
 		}
 	}
 	return values, formats
-}
-
-func (c *postgresConn) Copy(ctx context.Context, statement string, rows io.Reader) error {
-	if err := c.catchUp(ctx); err != nil {
-		return err
-	}
-	_, err := c.wire.CopyFrom(ctx, rows, statement)
-	return c.classify(err)
 }
 
 func (c *postgresConn) Mark(ctx context.Context, number int64) error {
@@ -231,6 +273,13 @@ func classifyPostgres(err error, lost bool) error {
 func Unsupported(err error) bool {
 	refusal, found := errors.AsType[*pgconn.PgError](err)
 	return found && (refusal.Code == "0A000" || refusal.Code == "42809")
+}
+
+// Unreadable reports whether PostgreSQL may have refused some data for its binary form: that of another type, or of one
+// that has none. Bits that are taken for another type may also be out of its range.
+func Unreadable(err error) bool {
+	refusal, found := errors.AsType[*pgconn.PgError](err)
+	return found && slices.Contains([]string{"08P01", "22P03", "22P04", "22008", "22021", "42883", "XX000"}, refusal.Code)
 }
 
 // Duplicate reports whether PostgreSQL found that a table exists. Even IF NOT EXISTS does, if two sessions race.

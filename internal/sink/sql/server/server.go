@@ -46,6 +46,8 @@ type Conn interface {
 	// Send runs a statement, but need not wait for it. Its error may instead come from the next call, which then
 	// does nothing else.
 	Send(ctx context.Context, statement string, arguments []driver.Value) error
+	// Wait returns once all that was sent has run.
+	Wait(ctx context.Context) error
 
 	// Mark puts a number on the session for as long as it lasts, and Evict ends the session that has it, if any.
 	Mark(ctx context.Context, number int64) error
@@ -62,7 +64,8 @@ type Conn interface {
 
 // Copier is a Conn that loads rows with PostgreSQL's COPY.
 type Copier interface {
-	Copy(ctx context.Context, statement string, rows io.Reader) error
+	// Copy runs a script that has one COPY FROM STDIN, and returns how many rows its last statement found.
+	Copy(ctx context.Context, script string, rows io.Reader) (int64, error)
 }
 
 // ErrLogin is in the chain of an error that says that the server refused the user or the password.

@@ -94,6 +94,8 @@ func (s *session) Send(ctx context.Context, statement string, arguments []driver
 	return err
 }
 
+func (*session) Wait(context.Context) error { return nil }
+
 func (s *session) run(ctx context.Context, text string, arguments []any) (sql.Result, error) {
 	if s.prepared == nil || len(arguments) == 0 {
 		return s.conn.ExecContext(ctx, text, arguments...)

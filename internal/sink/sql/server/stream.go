@@ -8,10 +8,11 @@ import (
 )
 
 func (c *postgresConn) Stream(ctx context.Context, query string, arguments []driver.Value, each func([][]byte) error) error {
-	if err := c.catchUp(ctx); err != nil {
+	if err := c.Wait(ctx); err != nil {
 		return err
 	}
-	result := c.start(ctx, query, arguments)
+	values, formats := encode(arguments)
+	result := c.wire.ExecParams(ctx, query, values, nil, formats, nil)
 	var failure error
 	for failure == nil && result.NextRow() {
 		failure = each(result.Values())
