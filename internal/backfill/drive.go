@@ -77,6 +77,7 @@ func (s *session) flush(ctx context.Context) error {
 func (s *session) stream(ctx context.Context) (exhausted bool, err error) {
 	ctx, s.interrupt = context.WithCancel(ctx)
 	defer s.interrupt()
+	// A Read that ended as soon as it had caught up would have to connect again for every few windows, while the reader waits.
 	if s.overtime = s.overtime && !s.idle(); s.overtime {
 		ctx = source.Endless(ctx)
 	}

@@ -185,7 +185,7 @@ func (s *session) deliver(w *window, again [][]byte) {
 	began := time.Now()
 	for _, batch := range w.batches {
 		rows += len(batch.Changes)
-		batch.Joined, batch.Unfinished, batch.Urgent = true, false, false
+		batch.Joined, batch.Unfinished, batch.Urgent, batch.Ballast = true, false, false, change.BulkBallast
 		s.send(batch, nil)
 	}
 	s.deliveryPerRow = time.Since(began) / time.Duration(rows+1)

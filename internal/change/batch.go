@@ -17,6 +17,9 @@ type Batch struct {
 	Unfinished bool
 	// Joined is set if no sink may commit before the next batch, since the checkpoint does not account for this one's rows.
 	Joined bool
+	// Ballast is the room, in full batches, that it takes in a Queue beyond its own. Rows that could keep the queue full carry
+	// some, so that other changes do not wait behind many of them.
+	Ballast int
 	// Owed lists tables whose rows the source leaves to a backfill. From this checkpoint on, it no longer remembers them.
 	Owed []Debt
 

@@ -6,6 +6,9 @@ import (
 	"golang.org/x/sync/semaphore"
 )
 
+// BulkBallast lets batches fill a quarter of a queue.
+const BulkBallast = 3
+
 // Queue carries batches between two goroutines. It is bounded in bytes: a batch that is larger than the whole
 // queue travels alone.
 type Queue struct {
@@ -18,15 +21,9 @@ func NewQueue(length int) *Queue {
 	return &Queue{ready: make(chan *Batch, length), room: semaphore.NewWeighted(int64(length))}
 }
 
-// weight counts even a small batch as full, since it may keep a full one's memory. A backfill's counts several times, or
-// it would keep the queue full, and every streamed change would wait behind it.
+// weight counts even a small batch as full, since it may keep a full one's memory.
 func (q *Queue) weight(batch *Batch) int64 {
-	const backfillWeight = 4
-	least := 1
-	if batch.Joined && len(batch.Changes) > 0 && batch.Changes[0].Marker == Backfilled {
-		least = backfillWeight
-	}
-	return int64(min(max(batch.Size()/FullSize, least), cap(q.ready)))
+	return int64(min(max(batch.Size()/FullSize, 1)+batch.Ballast, cap(q.ready)))
 }
 
 // Send waits for room, then adds a batch.
