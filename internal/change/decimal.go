@@ -2,12 +2,9 @@ package change
 
 import (
 	"bytes"
-	"math"
 	"math/big"
 	"math/bits"
 	"slices"
-	"strconv"
-	"strings"
 )
 
 // Finite reports whether a Decimal is a number, rather than NaN or an infinity.
@@ -63,30 +60,27 @@ func BigUnscaled(unscaled []byte) *big.Int {
 // AppendParsed appends the Bytes of the Decimal that text spells with an optional minus, digits and a point.
 func AppendParsed(dst, text []byte) (grown []byte, scale int, valid bool) {
 	unsigned, negative := bytes.CutPrefix(text, []byte("-"))
-	var size uint64
-	overflow := false
+	number := append(make(words, 0, usualWords), 0)
+	latest, unit := uint64(0), uint64(1)
 	for i, character := range unsigned {
 		switch digit := uint64(character - '0'); {
 		case digit <= 9:
-			overflow = overflow || size > math.MaxInt64/10
-			size = size*10 + digit
+			if latest, unit = latest*10+digit, unit*10; unit == wordUnit {
+				number, latest, unit = number.multiplyAdd(unit, latest), 0, 1
+			}
 		case character == '.' && scale == 0 && i+1 < len(unsigned):
 			scale = len(unsigned) - 1 - i
 		default:
 			return dst, 0, false
 		}
 	}
-	switch {
-	case len(unsigned) == 0:
+	if len(unsigned) == 0 {
 		return dst, 0, false
-	case overflow || size > math.MaxInt64:
-		number, _ := new(big.Int).SetString(strings.Replace(string(text), ".", "", 1), 10)
-		return AppendBigUnscaled(dst, number), scale, true
-	case negative:
-		return AppendUnscaled(dst, -int64(size)), scale, true
-	default:
-		return AppendUnscaled(dst, int64(size)), scale, true
 	}
+	if number = number.multiplyAdd(unit, latest); negative {
+		number.negate()
+	}
+	return number.appendUnscaled(dst), scale, true
 }
 
 // AppendRescaled appends the Bytes of a finite Decimal at another scale, unless that would drop a digit other than 0.
@@ -107,12 +101,7 @@ func AppendDecimal(dst []byte, decimal Value) []byte {
 		return appendNonFinite(dst, decimal.Float())
 	}
 	first := len(dst)
-	if number, fits := Unscaled(decimal.Bytes()); fits {
-		dst = strconv.AppendInt(dst, number, 10)
-	} else {
-		dst = BigUnscaled(decimal.Bytes()).Append(dst, 10)
-	}
-	if dst[first] == '-' {
+	if dst = make(words, 0, usualWords).read(decimal.Bytes()).appendDigits(dst); dst[first] == '-' {
 		first++
 	}
 	scale := int(decimal.Number)
