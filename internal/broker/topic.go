@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -111,35 +112,48 @@ func create(ctx context.Context, client *kgo.Client, topic Topic, validateOnly b
 	return nil
 }
 
-// Config returns some settings of a topic or a broker. It returns none if the user may not see them, since nothing
-// here strictly needs to.
+// Config is Configs for one topic or broker.
 func Config(
 	ctx context.Context, client *kgo.Client, kind kmsg.ConfigResourceType, name string, settings ...string,
 ) (map[string]string, error) {
+	configs, err := Configs(ctx, client, kind, []string{name}, settings...)
+	return configs[name], err
+}
+
+// Configs returns some settings of topics or brokers, by name. It waits until the broker knows of each. It returns no
+// settings that the user may not see, since nothing here strictly needs to.
+func Configs(
+	ctx context.Context, client *kgo.Client, kind kmsg.ConfigResourceType, names []string, settings ...string,
+) (map[string]map[string]string, error) {
 	request := kmsg.NewPtrDescribeConfigsRequest()
-	request.Resources = []kmsg.DescribeConfigsRequestResource{{ResourceType: kind, ResourceName: name, ConfigNames: settings}}
-	config := map[string]string{}
+	configs := map[string]map[string]string{}
+	for _, name := range names {
+		configs[name] = map[string]string{}
+		request.Resources = append(request.Resources,
+			kmsg.DescribeConfigsRequestResource{ResourceType: kind, ResourceName: name, ConfigNames: settings})
+	}
 	err := Retry(ctx, func(ctx context.Context) error {
 		response, err := request.RequestWith(ctx, client)
 		if err != nil {
 			return err
 		}
-		resource, err := only(response.Resources)
-		if err != nil {
-			return err
+		if len(response.Resources) != len(names) {
+			return fmt.Errorf("the broker sent %d answers to %d questions", len(response.Resources), len(names))
 		}
-		if err := kerr.ErrorForCode(resource.ErrorCode); kerr.IsRetriable(err) {
-			return err
-		}
-		for _, setting := range resource.Configs {
-			if setting.Value != nil {
-				config[setting.Name] = *setting.Value
+		for _, resource := range response.Resources {
+			if err := kerr.ErrorForCode(resource.ErrorCode); kerr.IsRetriable(err) {
+				return err
+			}
+			for _, setting := range resource.Configs {
+				if config := configs[resource.ResourceName]; config != nil && setting.Value != nil {
+					config[setting.Name] = *setting.Value
+				}
 			}
 		}
 		return nil
 	})
 	if err != nil {
-		return nil, fmt.Errorf("read the settings of %s: %w", name, err)
+		return nil, fmt.Errorf("read the settings of %s: %w", strings.Join(names, ", "), err)
 	}
-	return config, nil
+	return configs, nil
 }

@@ -10,8 +10,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 )
 
-// Missing returns those of some topics that the broker says do not exist.
-func Missing(ctx context.Context, client *kgo.Client, names []string) (missing []string, err error) {
+// DescribeSome asks about several topics in one request. It leaves out any whose answer is an error, which Describe tells.
+func DescribeSome(ctx context.Context, client *kgo.Client, names []string) (layouts map[string]Layout, err error) {
 	request := kmsg.NewPtrMetadataRequest()
 	for _, name := range names {
 		request.Topics = append(request.Topics, kmsg.MetadataRequestTopic{Topic: &name})
@@ -21,14 +21,15 @@ func Missing(ctx context.Context, client *kgo.Client, names []string) (missing [
 		if err != nil {
 			return fmt.Errorf("describe %d topics: %w", len(names), err)
 		}
+		layouts = map[string]Layout{}
 		for _, topic := range response.Topics {
-			if topic.ErrorCode == kerr.UnknownTopicOrPartition.Code && topic.Topic != nil {
-				missing = append(missing, *topic.Topic)
+			if topic.Topic != nil && (topic.ErrorCode == 0 || topic.ErrorCode == kerr.UnknownTopicOrPartition.Code) {
+				layouts[*topic.Topic] = Layout(topic)
 			}
 		}
 		return nil
 	})
-	return missing, err
+	return layouts, err
 }
 
 // CreateSome asks for several topics in one request, and returns those that were created. Create tells why one was not.

@@ -17,7 +17,7 @@ const (
 	mostHeld = 1 << 20
 )
 
-// lookahead holds back the rows of a snapshot's small tables, so that their topics are created together.
+// lookahead holds back the rows of a snapshot's small tables, so that their topics are looked up and created together.
 type lookahead struct {
 	held []*change.Batch
 	size int
@@ -49,7 +49,7 @@ func (w *writer) release() error {
 	ahead := w.lookahead
 	w.lookahead = lookahead{}
 	for names := range slices.Chunk(ahead.unmet, topicsAtOnce) {
-		if err := w.createTogether(names); err != nil {
+		if err := w.prepareTogether(names); err != nil {
 			return w.producer.blame(err)
 		}
 	}
@@ -61,26 +61,35 @@ func (w *writer) release() error {
 	return nil
 }
 
-// createTogether leaves any topic that is refused to fail when it is first used, which explains why.
-func (w *writer) createTogether(names []string) error {
+// prepareTogether leaves any topic that is refused to fail when it is first used, which explains why.
+func (w *writer) prepareTogether(names []string) error {
 	if len(names) == 1 {
 		return nil
 	}
-	missing, err := broker.Missing(w.producer.alive, w.control, names)
+	layouts, err := broker.DescribeSome(w.producer.alive, w.control, names)
 	if err != nil {
 		return err
 	}
 	var wanted []broker.Topic
-	for _, name := range missing {
-		if group, err := w.sink.settings.groupOf(name); err == nil {
+	partitions := map[string]int{}
+	for name, layout := range layouts {
+		if layout.Exists() {
+			partitions[name] = len(layout.Partitions)
+		} else if group, err := w.sink.settings.groupOf(name); err == nil {
 			wanted = append(wanted, group.topic(name))
 		}
 	}
 	created, err := broker.CreateSome(w.producer.alive, w.creator(), wanted)
 	for _, topic := range created {
 		w.sink.settings.Log.Info("created a topic", "topic", topic.Topic, "partitions", topic.NumPartitions)
+		if topic.NumPartitions > 0 { // Not every broker says, or to every user.
+			partitions[topic.Topic] = int(topic.NumPartitions)
+		}
 	}
-	return err
+	if err != nil || len(partitions) == 0 {
+		return err
+	}
+	return w.learn(partitions)
 }
 
 // creator logs in as Connect would: as the admin where there are groups of topics, and otherwise as the producer, for

@@ -12,7 +12,7 @@ import (
 	"github.com/rowtide/rowtide/test/servers"
 )
 
-func TestTopicsOfSmallTablesAreCreatedTogether(t *testing.T) {
+func TestTopicsOfSmallTablesArePreparedTogether(t *testing.T) {
 	t.Parallel()
 	const tables = 5
 	fake := fakeCluster(t)
@@ -21,11 +21,13 @@ func TestTopicsOfSmallTablesAreCreatedTogether(t *testing.T) {
 		return []plan.Shape{{Topic: plan.Text(variant.Table.Name), Key: idColumn, Value: bodyColumn}}, nil
 	}
 	writer := f.open(f.sink(), "")
-	var requests atomic.Int32
-	fake.ControlKey(kmsg.CreateTopics.Int16(), func(kmsg.Request) (kmsg.Response, error, bool) {
-		requests.Add(1)
-		return nil, nil, false
-	})
+	requests := map[kmsg.Key]*atomic.Int32{kmsg.CreateTopics: {}, kmsg.DescribeConfigs: {}}
+	for key, count := range requests {
+		fake.ControlKey(key.Int16(), func(kmsg.Request) (kmsg.Response, error, bool) {
+			count.Add(1)
+			return nil, nil, false
+		})
+	}
 
 	for i := range tables {
 		table, batch := *notes, inserts(fmt.Sprint("1=", i))
@@ -39,7 +41,9 @@ func TestTopicsOfSmallTablesAreCreatedTogether(t *testing.T) {
 	for i := range tables {
 		f.expect(fmt.Sprint("notes", i), fmt.Sprint("1=", i))
 	}
-	if got := requests.Load(); got != 1 {
-		t.Errorf("%d requests created the topics, want one", got)
+	for key, count := range requests {
+		if got := count.Load(); got != 1 {
+			t.Errorf("the topics took %d %s requests, want one", got, key.Name())
+		}
 	}
 }

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -33,37 +35,40 @@ func (w *writer) topic(name []byte) (*topic, error) {
 	if known, found := w.topics[string(name)]; found {
 		return known, nil
 	}
-	found, err := w.prepare(string(name))
-	if err != nil {
-		err = withGrant(cmp.Or(w.producer.err(), err), w.sink.settings.Client, broker.TopicResource(string(name)),
+	if err := w.prepare(string(name)); err != nil {
+		return nil, withGrant(cmp.Or(w.producer.err(), err), w.sink.settings.Client, broker.TopicResource(string(name)),
 			kmsg.ACLOperationCreate, kmsg.ACLOperationWrite)
-		return nil, err
 	}
-	w.producer.capacities.Store(found.name, found.capacity())
-	w.topics[found.name] = found
-	return found, nil
+	return w.topics[string(name)], nil
 }
 
-func (w *writer) prepare(name string) (*topic, error) {
+func (w *writer) prepare(name string) error {
 	layout, err := broker.Describe(w.producer.alive, w.control, name)
 	if err == nil && !layout.Exists() {
 		layout, err = w.create(name)
 	}
 	if err != nil {
-		return nil, err
+		return err
 	}
-	config, err := broker.Config(w.producer.alive, w.admin, kmsg.ConfigResourceTypeTopic, name,
-		maxMessageBytes, broker.CleanupPolicy)
-	if err != nil {
-		return nil, err
+	return w.learn(map[string]int{name: len(layout.Partitions)})
+}
+
+// learn reads the settings of topics that exist, given how many partitions each has.
+func (w *writer) learn(partitions map[string]int) error {
+	configs, err := broker.Configs(w.producer.alive, w.admin, kmsg.ConfigResourceTypeTopic,
+		slices.Sorted(maps.Keys(partitions)), maxMessageBytes, broker.CleanupPolicy)
+	for name, config := range configs {
+		limit, _ := strconv.Atoi(config[maxMessageBytes])
+		found := &topic{
+			name:       name,
+			partitions: partitions[name],
+			compacted:  strings.Contains(config[broker.CleanupPolicy], "compact"),
+			limits:     w.limitsFor(name, limit),
+		}
+		w.producer.capacities.Store(name, found.capacity())
+		w.topics[name] = found
 	}
-	limit, _ := strconv.Atoi(config[maxMessageBytes])
-	return &topic{
-		name:       name,
-		partitions: len(layout.Partitions),
-		compacted:  strings.Contains(config[broker.CleanupPolicy], "compact"),
-		limits:     w.limitsFor(name, limit),
-	}, nil
+	return err
 }
 
 func (w *writer) create(name string) (broker.Layout, error) {
