@@ -18,7 +18,7 @@ type layout struct {
 
 // arrayDecoder reads text such as {1,NULL}, {{"a b"},{c}} and [0:1]={1,2}.
 func arrayDecoder(decodeElement Decoder, delimiter byte) Decoder {
-	separator, stops := string(rune(delimiter)), string([]byte{delimiter, '}'})
+	separator, stops := string(rune(delimiter)), setOf(string([]byte{delimiter, '}'}))
 	return func(text, scratch []byte) (change.Value, []byte, error) {
 		if string(text) == "{}" {
 			return change.Bytes(nil), scratch, nil
@@ -96,7 +96,7 @@ func (s *scanner) close(extent *layout, depth int) int {
 	return depth
 }
 
-func (s *scanner) element(buffer []byte, stops string) (text []byte, present bool) {
+func (s *scanner) element(buffer []byte, stops *byteSet) (text []byte, present bool) {
 	if s.skip(`"`) {
 		return s.quoted(buffer), true
 	}

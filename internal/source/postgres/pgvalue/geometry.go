@@ -15,11 +15,12 @@ const anyPoints = 0
 // and only a path's brackets carry meaning.
 func figureDecoder(kind change.Kind, coordinates int) Decoder {
 	const punctuation = "()[]{}<>,"
+	stops := setOf(punctuation)
 	return func(text, scratch []byte) (change.Value, []byte, error) {
 		scratch = scratch[:0]
 		s := scanner{rest: bytes.TrimLeft(text, punctuation)}
 		for len(s.rest) > 0 {
-			scratch = change.AppendCoordinate(scratch, s.float(64, punctuation))
+			scratch = change.AppendCoordinate(scratch, s.float(64, stops))
 			s.rest = bytes.TrimLeft(s.rest, punctuation)
 		}
 		count := len(scratch) / change.CoordinateSize

@@ -1,7 +1,6 @@
 package pgvalue
 
 import (
-	"bytes"
 	"math"
 	"strconv"
 
@@ -49,11 +48,24 @@ func (s *scanner) expect(prefix string) {
 	}
 }
 
+// byteSet is made once, whereas bytes.IndexAny would spend longer making its own than searching an array's element.
+type byteSet [256]bool
+
+func setOf(members string) *byteSet {
+	var set byteSet
+	for _, member := range []byte(members) {
+		set[member] = true
+	}
+	return &set
+}
+
+var quoteOrEscape = setOf(`"\`)
+
 // until consumes the text before the first of the stop bytes, or all of it.
-func (s *scanner) until(stops string) []byte {
-	end := bytes.IndexAny(s.rest, stops)
-	if end < 0 {
-		end = len(s.rest)
+func (s *scanner) until(stops *byteSet) []byte {
+	end := 0
+	for end < len(s.rest) && !stops[s.rest[end]] {
+		end++
 	}
 	token := s.rest[:end]
 	s.rest = s.rest[end:]
@@ -91,7 +103,7 @@ func (s *scanner) integer() int64 {
 }
 
 // float reads a number that ends at one of the stop bytes.
-func (s *scanner) float(bits int, stops string) float64 {
+func (s *scanner) float(bits int, stops *byteSet) float64 {
 	number, err := strconv.ParseFloat(string(s.until(stops)), bits)
 	s.require(err == nil)
 	return number
@@ -99,14 +111,14 @@ func (s *scanner) float(bits int, stops string) float64 {
 
 // quoted reads what follows an opening double quote. If it has escapes, the result overwrites buffer.
 func (s *scanner) quoted(buffer []byte) []byte {
-	token := s.until(`"\`)
+	token := s.until(quoteOrEscape)
 	if s.skip(`"`) {
 		return token
 	}
 	buffer = append(buffer[:0], token...)
 	for len(s.rest) > 1 && s.skip(`\`) {
 		buffer, s.rest = append(buffer, s.rest[0]), s.rest[1:]
-		buffer = append(buffer, s.until(`"\`)...)
+		buffer = append(buffer, s.until(quoteOrEscape)...)
 	}
 	s.expect(`"`)
 	return buffer

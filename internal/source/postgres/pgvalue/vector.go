@@ -2,6 +2,8 @@ package pgvalue
 
 import "github.com/rowtide/rowtide/internal/change"
 
+var endOfElement = setOf(",]}")
+
 // vectorDecoder reads pgvector's [1,2.5].
 func vectorDecoder(bits int) Decoder {
 	return func(text, scratch []byte) (change.Value, []byte, error) {
@@ -9,7 +11,7 @@ func vectorDecoder(bits int) Decoder {
 		scratch = scratch[:0]
 		s.expect("[")
 		for more := true; more; more = s.skip(",") {
-			scratch = change.AppendItem(scratch, change.Float(s.float(bits, ",]")))
+			scratch = change.AppendItem(scratch, change.Float(s.float(bits, endOfElement)))
 		}
 		s.expect("]")
 		return change.Bytes(scratch), scratch, s.finish()
@@ -25,7 +27,7 @@ func decodeSparseVector(text, scratch []byte) (change.Value, []byte, error) {
 		for more := true; more; more = s.skip(",") {
 			scratch = change.AppendItem(scratch, change.Int(s.natural()))
 			s.expect(":")
-			scratch = change.AppendItem(scratch, change.Float(s.float(64, ",}")))
+			scratch = change.AppendItem(scratch, change.Float(s.float(64, endOfElement)))
 		}
 		s.expect("}")
 	}
