@@ -35,86 +35,104 @@ func (h *history) begin(at position) {
 
 const restored = "so the database was restored or failed over to an earlier state"
 
-// requireContinuity fails unless a slot and the publication have everything after the stored position.
-func (s *session) requireContinuity(ctx context.Context, sender *pgconn.PgConn, slot *slot, found survey) (err error) {
+// continuity is how a server's log stands to the stored position.
+type continuity struct {
+	identity pglogrepl.IdentifySystemResult
+	// commit is the position's, or an earlier one if that has strayed into a part of the log that is gone, but held nothing.
+	commit LSN
+	// gap says why the slot and the publication cannot deliver everything after it, or is "".
+	gap string
+}
+
+func (s *session) findContinuity(ctx context.Context, sender *pgconn.PgConn, slot *slot, tables survey) (found continuity, err error) {
+	found.commit = s.at.commit
+	if found.identity, err = pglogrepl.IdentifySystem(ctx, sender); err != nil || !s.at.stored() {
+		return found, err
+	}
+	found.commit, found.gap, err = s.findGap(ctx, sender, slot, found.identity)
+	found.gap = cmp.Or(found.gap, s.findUnpublished(tables))
+	return found, err
+}
+
+// requireContinuity is for those who only look at a position, and so cannot carry on across a gap.
+func (s *session) requireContinuity(ctx context.Context, sender *pgconn.PgConn, slot *slot, tables survey) (err error) {
 	if s.known, err = s.at.tables.versions(); err != nil {
 		return err
 	}
-	identity, err := pglogrepl.IdentifySystem(ctx, sender)
-	if err != nil {
-		return err
+	found, err := s.findContinuity(ctx, sender, slot, tables)
+	if err == nil && found.gap != "" {
+		return s.historyLost("%s", found.gap)
 	}
-	gap, err := s.findGap(ctx, sender, slot, identity)
-	if err != nil {
-		return err
-	}
-	if gap = cmp.Or(gap, s.findUnpublished(found)); gap != "" {
-		return s.historyLost("%s", gap)
-	}
-	return nil
+	return err
 }
 
-// findGap says why the slot cannot deliver everything after the stored position, or returns "". It moves the position
-// back if that has strayed into a part of the log that is gone, but held nothing.
-func (s *session) findGap(ctx context.Context, sender *pgconn.PgConn, slot *slot, identity pglogrepl.IdentifySystemResult) (string, error) {
-	name, from, known := s.settings.Slot.Name, s.at.reach(), s.at.history
-	switch {
-	case !s.at.stored():
-		return "", nil
-	case s.at.system != "" && s.at.system != identity.SystemID:
-		return fmt.Sprintf("the stored position %s belongs to the PostgreSQL cluster %s, but this one is %s",
-			from, s.at.system, identity.SystemID), nil
-	case slot == nil:
-		return fmt.Sprintf("replication slot %s is missing, so the changes from %s to %s are lost", name, from, identity.XLogPos), nil
-	case slot.Invalidated:
-		return fmt.Sprintf("replication slot %s was invalidated (see max_slot_wal_keep_size), so the changes from %s to %s are lost",
-			name, from, identity.XLogPos), nil
-	case slot.Confirmed > from && !s.settings.Slot.Trust:
-		return fmt.Sprintf("replication slot %s is ahead of the stored position, because somebody recreated or advanced it, "+
-			"so the changes from %s to %s are lost", name, from, slot.Confirmed), nil
-	case s.server.Standby && (from > identity.XLogPos || known.Timeline > identity.Timeline):
-		return "", fault.Transient.Errorf("this standby has replayed the log up to %s, and has yet to reach the stored position %s",
-			identity.XLogPos, from)
+// findGap returns the commit from which the slot delivers everything after the stored position, or else why it cannot.
+func (s *session) findGap(
+	ctx context.Context, sender *pgconn.PgConn, slot *slot, identity pglogrepl.IdentifySystemResult,
+) (commit LSN, gap string, err error) {
+	at, known := s.at, s.at.history
+	if gap := s.slotGap(slot, identity); gap != "" {
+		return 0, gap, nil
 	}
-
+	if s.server.Standby && (at.reach() > identity.XLogPos || known.Timeline > identity.Timeline) {
+		return 0, "", fault.Transient.Errorf("this standby has replayed the log up to %s, and has yet to reach the stored position %s",
+			identity.XLogPos, at.reach())
+	}
 	elsewhere := known.Run != 0 && known.Run != s.server.Run
 	if elsewhere && known.Timeline != identity.Timeline {
-		if gap, err := s.crossTimelines(ctx, sender, slot, identity.Timeline); gap != "" || err != nil {
-			return gap, err
+		if at.commit, gap, err = s.crossTimelines(ctx, sender, slot, identity.Timeline); gap != "" || err != nil {
+			return 0, gap, err
 		}
 	}
-	if s.at.reach() > identity.XLogPos {
-		return fmt.Sprintf("the stored position %s is past the end of the log at %s, %s", from, identity.XLogPos, restored), nil
+	if at.reach() > identity.XLogPos {
+		return 0, fmt.Sprintf("the stored position %s is past the end of the log at %s, %s", s.at.reach(), identity.XLogPos, restored), nil
 	}
-	if !elsewhere || known.LastEnd == 0 || slot.Confirmed >= s.at.commit {
-		return "", nil
+	if elsewhere && known.LastEnd != 0 && slot.Confirmed < at.commit {
+		gap, err = s.compareLastCommit(ctx, slot, at.commit)
 	}
-	return s.compareLastCommit(ctx, slot)
+	return at.commit, gap, err
+}
+
+// slotGap says why the slot is not one that has been following the stored position, or returns "".
+func (s *session) slotGap(slot *slot, identity pglogrepl.IdentifySystemResult) string {
+	switch name, from := s.settings.Slot.Name, s.at.reach(); {
+	case s.at.system != "" && s.at.system != identity.SystemID:
+		return fmt.Sprintf("the stored position %s belongs to the PostgreSQL cluster %s, but this one is %s", from, s.at.system, identity.SystemID)
+	case slot == nil:
+		return fmt.Sprintf("replication slot %s is missing, so the changes from %s to %s are lost", name, from, identity.XLogPos)
+	case slot.Invalidated:
+		return fmt.Sprintf("replication slot %s was invalidated (see max_slot_wal_keep_size), so the changes from %s to %s are lost",
+			name, from, identity.XLogPos)
+	case slot.Confirmed > from && !s.settings.Slot.Trust:
+		return fmt.Sprintf("replication slot %s is ahead of the stored position, because somebody recreated or advanced it, "+
+			"so the changes from %s to %s are lost", name, from, slot.Confirmed)
+	default:
+		return ""
+	}
 }
 
 // crossTimelines requires that all that was delivered lies before the point at which the server left the position's timeline.
-func (s *session) crossTimelines(ctx context.Context, sender *pgconn.PgConn, slot *slot, current int32) (gap string, err error) {
+// It returns the position's commit, or that point if it is earlier.
+func (s *session) crossTimelines(ctx context.Context, sender *pgconn.PgConn, slot *slot, current int32) (commit LSN, gap string, err error) {
 	known := s.at.history
 	var fork LSN
 	if current > known.Timeline {
 		file, err := pglogrepl.TimelineHistory(ctx, sender, current)
 		if err != nil {
-			return "", fmt.Errorf("reading the history of timeline %d: %w", current, err)
+			return 0, "", fmt.Errorf("reading the history of timeline %d: %w", current, err)
 		}
 		fork = findFork(string(file.Content), known.Timeline)
 	}
 	switch {
 	case fork == 0:
-		return fmt.Sprintf("the stored position %s is on timeline %d, from which this server's timeline %d does not descend, %s",
+		return 0, fmt.Sprintf("the stored position %s is on timeline %d, from which this server's timeline %d does not descend, %s",
 			s.at.reach(), known.Timeline, current, restored), nil
 	case s.at.reach() <= fork:
-		return "", nil
+		return s.at.commit, "", nil
 	case known.LastEnd != 0 && max(LSN(known.LastEnd), slot.Confirmed) <= fork && s.at.partial.xid == 0:
-		s.at.commit = fork
-		s.stored.Store(new(s.at))
-		return "", nil
+		return fork, "", nil
 	default:
-		return fmt.Sprintf("changes up to %s were delivered, but this server left their timeline at %s, %s (see synchronized_standby_slots)",
+		return 0, fmt.Sprintf("changes up to %s were delivered, but this server left their timeline at %s, %s (see synchronized_standby_slots)",
 			s.at.reach(), fork, restored), nil
 	}
 }
@@ -130,9 +148,9 @@ func findFork(file string, timeline int32) LSN {
 	return 0
 }
 
-// compareLastCommit decodes the log between the slot and the position, which must end in the commit that was read last.
+// compareLastCommit decodes the log between the slot and a commit, and requires it to end in the one that was read last.
 // Copying a server's files back starts no new timeline, but it takes the slot back too.
-func (s *session) compareLastCommit(ctx context.Context, slot *slot) (gap string, err error) {
+func (s *session) compareLastCommit(ctx context.Context, slot *slot, commit LSN) (gap string, err error) {
 	var options []string
 	for name, value := range s.pluginOptions() {
 		options = append(options, name, value)
@@ -141,7 +159,7 @@ func (s *session) compareLastCommit(ctx context.Context, slot *slot) (gap string
 	err = s.conn.QueryRow(ctx, `
 		SELECT data FROM pg_logical_slot_peek_binary_changes($1, $2::text::pg_lsn, NULL, VARIADIC $3::text[])
 		WHERE get_byte(data, 0) = ascii('C') AND lsn <= $2::text::pg_lsn ORDER BY lsn DESC LIMIT 1`,
-		s.settings.Slot.Name, s.at.commit.String(), options).Scan(&data)
+		s.settings.Slot.Name, commit.String(), options).Scan(&data)
 	var last pgoutput.Message
 	if err == nil {
 		err = last.Parse(data)
@@ -158,7 +176,7 @@ func (s *session) compareLastCommit(ctx context.Context, slot *slot) (gap string
 	if same {
 		return "", nil
 	}
-	return fmt.Sprintf("the log from %s to the stored position %s is not the one that was read, %s", slot.Confirmed, s.at.commit, restored), nil
+	return fmt.Sprintf("the log from %s to the stored position %s is not the one that was read, %s", slot.Confirmed, commit, restored), nil
 }
 
 // requireResumed checks that a transaction is the one of which a part was delivered, if any was.

@@ -1,12 +1,10 @@
 package postgres
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
 
-	"github.com/jackc/pglogrepl"
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
 
@@ -143,10 +141,6 @@ func (s *session) streamTo(ctx context.Context, end LSN) error {
 
 // locate settles where reading starts and whether a snapshot is due. It returns nil if a slot must be created.
 func (s *session) locate(ctx context.Context, sender *pgconn.PgConn, review *review) (*slot, error) {
-	identity, err := pglogrepl.IdentifySystem(ctx, sender)
-	if err != nil {
-		return nil, err
-	}
 	mode, slot := s.settings.Snapshot.Mode, review.slot
 	if s.resyncing() {
 		s.at, s.known, slot = position{}, nil, nil
@@ -155,20 +149,23 @@ func (s *session) locate(ctx context.Context, sender *pgconn.PgConn, review *rev
 			return nil, err
 		}
 	}
-	gap, err := s.findGap(ctx, sender, slot, identity)
-	if err != nil {
+	log, err := s.findContinuity(ctx, sender, slot, review.survey)
+	switch {
+	case err != nil:
 		return nil, err
-	}
-	if gap = cmp.Or(gap, s.findUnpublished(review.survey)); gap != "" && s.at.stored() {
+	case !s.at.stored():
+		s.at.snapshotDue = true
+	case log.gap != "":
 		// Dropping the slot at each stop is asking for the gap.
 		if mode != snapshot.WhenNeeded && (!s.settings.Slot.DropOnStop || slot != nil) {
-			return nil, s.historyLost("%s", gap)
+			return nil, s.historyLost("%s", log.gap)
 		}
-		s.NoteEvent("the connector carried on across a gap, as its config asks: " + gap)
+		s.NoteEvent("the connector carried on across a gap, as its config asks: " + log.gap)
 		s.at, s.known = position{snapshotDue: s.at.amidSnapshot() || mode == snapshot.WhenNeeded}, nil
 		s.stored.Store(&position{})
-	} else if !s.at.stored() {
-		s.at.snapshotDue = true
+	case log.commit < s.at.commit:
+		s.at.commit = log.commit
+		s.stored.Store(new(s.at))
 	}
 	if slot != nil && slot.Invalidated {
 		if err := s.dropSlot(ctx); err != nil {
@@ -177,7 +174,7 @@ func (s *session) locate(ctx context.Context, sender *pgconn.PgConn, review *rev
 		slot = nil
 	}
 
-	s.at.system, s.at.history.Run, s.at.history.Timeline = identity.SystemID, s.server.Run, identity.Timeline
+	s.at.system, s.at.history.Run, s.at.history.Timeline = log.identity.SystemID, s.server.Run, log.identity.Timeline
 	if mode == snapshot.Always && (!s.snapshotBegun.Load() || !s.at.stored()) {
 		s.at.snapshotDue = true
 	}
