@@ -24,6 +24,8 @@ const (
 	quietAfter = 20 * time.Millisecond
 	// progressInterval is how often a position is stored while there are no changes to deliver.
 	progressInterval = time.Second
+	// longestWait outlasts the time between the server's answers to our reports, so that an idle stream wakes only for those.
+	longestWait = time.Minute
 )
 
 var errReachedEnd = errors.New("the stream reached its end")
@@ -53,7 +55,7 @@ func (s *session) stream(ctx context.Context, sender *pgconn.PgConn, until LSN, 
 		group.Go(func() error { return stream.wakeForFences(streaming) })
 	}
 	if until == 0 {
-		watcher := &watcher{source: s.Source, start: s.at, tables: &stream.tables, peeks: s.peeking}
+		watcher := &watcher{source: s.Source, start: s.at, offer: stream.offer, peeks: s.peeking}
 		group.Go(func() error { return watcher.run(streaming) })
 	}
 	// From here on, the position is the receiver's alone.
@@ -140,20 +142,17 @@ func (s *stream) receive(streaming, ctx context.Context) error {
 
 // pace sends the batch if it is due, and sets how long to wait for the next message.
 func (s *stream) pace(ctx context.Context, drained bool) error {
-	now, wait := time.Now(), progressInterval
-	if interval := s.settings.HeartbeatInterval; interval > 0 {
-		if now.Sub(s.lastHeartbeat) >= interval {
-			s.heartbeat()
-			s.lastHeartbeat = now
-		}
-		wait = min(wait, interval-now.Sub(s.lastHeartbeat))
+	now := time.Now()
+	if interval := s.settings.HeartbeatInterval; interval > 0 && now.Sub(s.lastHeartbeat) >= interval {
+		s.heartbeat()
+		s.lastHeartbeat = now
 	}
-
 	if tables := s.tables.Swap(nil); tables != nil {
 		s.at.tables, s.moved = *tables, true
 	}
+
 	idle := drained && !s.behind && !s.inTransaction()
-	overdue := now.Sub(s.lastFlush) >= progressInterval && (s.moved || len(s.batch.Changes) > 0)
+	overdue := now.Sub(s.lastFlush) >= progressInterval && s.unsent()
 	// A peek cannot know which fences its caller waits for.
 	fence := s.fences.last()
 	awaited := drained && !s.inTransaction() && s.moved && (s.announced < fence || s.peeking)
@@ -164,25 +163,51 @@ func (s *stream) pace(ctx context.Context, drained bool) error {
 		now = time.Now()
 		s.lastFlush = now
 	}
-	if s.behind {
-		wait = min(wait, quietAfter)
-	}
 	s.socket.gathering.Store(s.behind)
-	if idle && s.at.commit < max(fence, s.until) { // Older releases tell how far they are only when asked.
+	pending := idle && s.at.commit < max(fence, s.until)
+	if pending { // Older releases tell how far they are only when asked.
 		source.Signal(s.replyWanted)
 	}
-	if err := s.sender.Conn().SetReadDeadline(now.Add(wait)); err != nil || s.fences.last() == fence {
-		return err
+
+	err := s.sender.Conn().SetReadDeadline(now.Add(s.patience(now, pending)))
+	if s.fences.last() != fence || s.tables.Load() != nil {
+		s.wake() // The deadline that was meant to has just been overwritten.
 	}
-	return s.sender.Conn().SetReadDeadline(now) // The deadline that wakeForFences set has just been overwritten.
+	return err
 }
 
-// wakeForFences ends the wait for a message whenever a scan sets a fence, which the position may have passed already.
+func (s *stream) unsent() bool { return s.moved || len(s.batch.Changes) > 0 }
+
+// patience is how long the stream may wait for a message before it has something else to do.
+func (s *stream) patience(now time.Time, pending bool) time.Duration {
+	wait := longestWait
+	switch {
+	case s.behind:
+		wait = quietAfter
+	case pending || s.unsent():
+		wait = progressInterval
+	}
+	if interval := s.settings.HeartbeatInterval; interval > 0 {
+		wait = min(wait, interval-now.Sub(s.lastHeartbeat))
+	}
+	return wait
+}
+
+// wake ends the wait for a message. If the connection is broken, receiving says so.
+func (s *stream) wake() { _ = s.sender.Conn().SetReadDeadline(time.Now()) }
+
+// offer gives the position a newer list of tables. It is safe for concurrent use.
+func (s *stream) offer(tables tableSet) {
+	s.tables.Store(&tables)
+	s.wake()
+}
+
+// wakeForFences wakes the stream whenever a scan sets a fence, which the position may have passed already.
 func (s *stream) wakeForFences(ctx context.Context) error {
 	for {
 		select {
 		case <-s.fences.raised:
-			_ = s.sender.Conn().SetReadDeadline(time.Now()) // If the connection is broken, receiving says so.
+			s.wake()
 		case <-ctx.Done():
 			return ctx.Err()
 		}
@@ -250,9 +275,7 @@ func (s *stream) report(ctx context.Context) error {
 			// The other half of the connection fails too, after any error message that explains why.
 			<-ctx.Done()
 		}
-		if err := source.Sleep(ctx, reportPause); err != nil {
-			return err
-		}
+		rested := time.Now().Add(reportPause)
 		ping = false
 		select {
 		case <-ticker.C:
@@ -260,6 +283,10 @@ func (s *stream) report(ctx context.Context) error {
 		case <-s.progress:
 		case <-s.replyWanted:
 		case <-ctx.Done():
+			return ctx.Err()
+		}
+		if err := source.Sleep(ctx, time.Until(rested)); err != nil {
+			return err
 		}
 	}
 }

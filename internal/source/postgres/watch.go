@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"sync/atomic"
 	"time"
 
 	"github.com/rowtide/rowtide/internal/fault"
@@ -26,14 +25,16 @@ var errTablesChanged = errors.New("the captured tables have changed")
 // watcher looks, beside the stream and on a connection of its own, for what the log does not show.
 type watcher struct {
 	source *Source
-	// start is the stream's first position, and tables is where it takes a newer list of tables from.
-	start  position
-	tables *atomic.Pointer[tableSet]
-	peeks  bool
+	// start is the stream's first position, and offer gives it a newer list of tables.
+	start position
+	offer func(tableSet)
+	peeks bool
 
 	*session
 	// fingerprint is the catalog's at the last review that left nothing open.
 	fingerprint string
+	// writers is the writersMark from just before the catalog was last found to have that fingerprint.
+	writers string
 	// unsettled is the catalog's at the last review that did leave something open, and rested is when that may be repeated.
 	unsettled string
 	rested    time.Time
@@ -90,38 +91,47 @@ func (w *watcher) flushFences(ctx context.Context) error {
 	return w.flushLog(ctx, overdue)
 }
 
+// writersMark is SQL for a text that changes whenever a transaction starts to write, which ages every id, or ends after that.
+const writersMark = "concat(age('3'::xid), ' ', txid_current_snapshot())"
+
 func (w *watcher) look(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, catalogTimeout+w.settings.Snapshot.LockTimeout)
 	defer cancel()
-	slot, err := w.findSlot(ctx)
+	var held bool
+	var writers string
+	err := w.conn.QueryRow(ctx, `
+		SELECT EXISTS (SELECT FROM pg_replication_slots WHERE slot_name = $1 AND active), `+writersMark, w.settings.Slot.Name).Scan(&held, &writers)
 	if err != nil {
-		return err
+		return fmt.Errorf("reading slot %s: %w", w.settings.Slot.Name, err)
 	}
-	if slot == nil || slot.Holder == 0 {
+	if !held {
 		return fault.Transient.Errorf("the server has dropped the connection that reads slot %s", w.settings.Slot.Name)
 	}
-
-	if err := w.requireSameTimeline(ctx); err != nil {
+	if err := w.requireSameTimeline(ctx); err != nil || w.peeking {
 		return err
 	}
-
-	if w.peeking {
+	if writers == w.writers && !w.server.Standby { // A standby's snapshot does not list the transactions that are running.
 		return nil
 	}
+
 	fingerprint, err := w.catalogFingerprint(ctx)
 	if err != nil {
 		return err
 	}
 	earlier := w.running
-	if w.running, err = runningIDs(ctx, w.conn); err != nil || fingerprint == w.fingerprint {
+	if w.running, err = runningIDs(ctx, w.conn); err != nil {
 		return err
+	}
+	if fingerprint == w.fingerprint {
+		w.writers = writers
+		return nil
 	}
 	began := time.Now()
 	if fingerprint == w.unsettled && began.Before(w.rested) {
 		return nil
 	}
 	lasting := slices.DeleteFunc(earlier, func(id uint32) bool { return !slices.Contains(w.running, id) })
-	settled, err := w.examine(ctx, slot, lasting)
+	settled, err := w.examine(ctx, lasting)
 	if settled {
 		w.fingerprint = fingerprint
 	} else {
@@ -131,7 +141,11 @@ func (w *watcher) look(ctx context.Context) error {
 }
 
 // examine reviews the database. It is given the transactions that have been writing since the last look.
-func (w *watcher) examine(ctx context.Context, slot *slot, lasting []uint32) (settled bool, err error) {
+func (w *watcher) examine(ctx context.Context, lasting []uint32) (settled bool, err error) {
+	slot, err := w.findSlot(ctx)
+	if err != nil {
+		return false, err
+	}
 	if w.server, err = inspectServer(ctx, w.conn, w.settings.Publication.Name); err != nil {
 		return false, err
 	}
@@ -169,7 +183,7 @@ func (w *watcher) examine(ctx context.Context, slot *slot, lasting []uint32) (se
 	if !w.settings.Replica {
 		w.noteJoined(found)
 		w.adopt(found)
-		w.tables.Store(new(w.at.tables))
+		w.offer(w.at.tables)
 	}
 	// What mends an omission may be a grant to the role or a free slot, which the fingerprint does not see.
 	return len(review.omissions) == 0, nil
