@@ -42,7 +42,7 @@ func (l dialect) row(s shape, id int, separator string) string {
 	return strings.Join(values, separator)
 }
 
-// A sqlWriter sends statements in long scripts, on one connection so that a transaction may span several.
+// A sqlWriter sends statements in long scripts.
 type sqlWriter struct {
 	dialect
 	shape shape
@@ -50,17 +50,21 @@ type sqlWriter struct {
 }
 
 func newSQLWriter(ctx context.Context, pool *sql.DB, l dialect, d *dataset) (sqlWriter, error) {
-	pool.SetMaxOpenConns(1)
 	_, err := pool.ExecContext(ctx, l.createTables(d))
 	return sqlWriter{dialect: l, shape: d.shape, pool: pool}, err
 }
 
 func (w sqlWriter) write(ctx context.Context, statements iter.Seq[statement]) error {
 	const longestScript = 256 << 10
+	connection, err := w.pool.Conn(ctx) // A transaction may span several scripts.
+	if err != nil {
+		return err
+	}
+	defer connection.Close()
 	var script strings.Builder
 	send := func() error {
 		defer script.Reset()
-		_, err := w.pool.ExecContext(ctx, script.String())
+		_, err := connection.ExecContext(ctx, script.String())
 		return err
 	}
 	for s := range statements {

@@ -70,6 +70,7 @@ func (t topics) await(ctx context.Context, history []span, w *stopwatch, failure
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	var (
+		events  = countEvents(history)
 		finish  figures
 		offsets int
 		audited chan error
@@ -78,7 +79,7 @@ func (t topics) await(ctx context.Context, history []span, w *stopwatch, failure
 		asked, finished := time.Now(), len(audited) > 0
 		now, err := t.readable(ctx)
 		if err = cmp.Or(err, watch.check(ctx)); err != nil {
-			return nil, err
+			return nil, fmt.Errorf("at offset %d of about %d, after %v: %w", offsets, events, time.Since(w.began).Round(time.Second), err)
 		}
 		if now > offsets {
 			finish, offsets, moved = w.lap(), now, time.Now()
@@ -86,7 +87,7 @@ func (t topics) await(ctx context.Context, history []span, w *stopwatch, failure
 		if finished {
 			return finish, <-audited
 		}
-		if audited == nil && offsets >= countEvents(history) && time.Since(moved) > pause {
+		if still := time.Since(moved); audited == nil && (offsets >= events && still > pause || still > servers.Patience) {
 			audited = make(chan error, 1)
 			go func() { audited <- t.audit(ctx, history, func(int) {}) }()
 		}

@@ -49,12 +49,16 @@ func (r *race) verify(ctx context.Context) ([]figures, error) {
 		if err := group.Wait(); err != nil {
 			return nil, err
 		}
-		verdict, err := os.ReadFile(run.output)
-		if err == nil && (!strings.Contains(string(verdict), "differences: 1)") || !strings.Contains(string(verdict), wrong)) {
-			err = fmt.Errorf("verify did not name the row %s alone: %s", wrong, verdict)
-		}
-		return measured, errors.Join(err, l.close(ctx))
+		return measured, errors.Join(auditVerdict(run.output, wrong), l.close(ctx))
 	})
+}
+
+func auditVerdict(path, key string) error {
+	text, err := os.ReadFile(path)
+	if err == nil && !strings.Contains(strings.ReplaceAll(string(text), `"`, ""), "differences: 1)\n  changed row (id="+key+")") {
+		return fmt.Errorf("verify did not name the row %s alone: %s", key, text)
+	}
+	return err
 }
 
 // updateUntil updates five rows at a time, all over the table but for its last row.
