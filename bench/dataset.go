@@ -31,7 +31,10 @@ func (s span) end() int { return s.first + s.count }
 
 func (s span) ids() iter.Seq[int] {
 	return func(yield func(int) bool) {
-		for id := s.first; id < s.end() && yield(id); id++ {
+		for id := s.first; id < s.end(); id++ {
+			if !yield(id) {
+				return
+			}
 		}
 	}
 }

@@ -55,7 +55,7 @@ func (r *reader) nextStep(ctx context.Context) (func() error, error) {
 			return func() error { return r.locate(ctx, debts) }, nil
 		}
 		if r.scan != nil && !r.paying() {
-			return func() error { r.disconnect(); return nil }, nil
+			return func() error { r.disconnect(); return ctx.Err() }, nil
 		}
 		r.readerFree = true
 		if err := r.advance(); err != nil {

@@ -78,8 +78,8 @@ func (w words) appendDigits(dst []byte) []byte {
 			continue
 		}
 		var remainder uint64
-		for i := len(w) - 1; i >= 0; i-- {
-			w[i], remainder = bits.Div64(remainder, w[i], wordUnit)
+		for i, word := range slices.Backward(w) {
+			w[i], remainder = bits.Div64(remainder, word, wordUnit)
 		}
 		groups = append(groups, remainder)
 	}

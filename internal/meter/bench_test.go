@@ -35,7 +35,7 @@ func withDelivery(t testing.TB, tableCount int, use func(deliver func())) {
 	both := &ends{steps: make(chan func(context.Context, source.Output) error, 1), onOpen: succeed, onCommit: succeed}
 	both.steps <- func(ctx context.Context, out source.Output) error {
 		use(func() { _ = out.Send(ctx, batch) })
-		return nil
+		return ctx.Err()
 	}
 	close(both.steps)
 	writer, _, _ := gauge.Open(t.Context(), both)

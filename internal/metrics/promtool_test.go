@@ -39,13 +39,14 @@ func TestDashboardQueriesParse(t *testing.T) {
 		Panels []struct{ Targets []struct{ Expr string } }
 	}
 	servers.Must(t, json.Unmarshal([]byte(read(t, dashboard)), &board))
-	rules := "groups:\n- name: dashboard\n  rules:\n"
+	var rules strings.Builder
+	rules.WriteString("groups:\n- name: dashboard\n  rules:\n")
 	for i, panel := range board.Panels {
 		for _, target := range panel.Targets {
-			rules += fmt.Sprintf("  - {record: panel%d, expr: %q}\n", i, strings.ReplaceAll(target.Expr, "$__rate_interval", "1m"))
+			rules.WriteString(fmt.Sprintf("  - {record: panel%d, expr: %q}\n", i, strings.ReplaceAll(target.Expr, "$__rate_interval", "1m")))
 		}
 	}
 	path := filepath.Join(t.TempDir(), "dashboard.yml")
-	servers.Must(t, os.WriteFile(path, []byte(rules), 0o600))
+	servers.Must(t, os.WriteFile(path, []byte(rules.String()), 0o600))
 	promtool(t, "", "check", "rules", path)
 }

@@ -3,6 +3,7 @@ package kafka_test
 import (
 	"errors"
 	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -59,11 +60,12 @@ func TestToleratedRecordsGoToTheDeadLetterTopic(t *testing.T) {
 
 	var letters []string
 	servers.Must(t, broker.ReadToEnd(t.Context(), f.superuser, f.Errors.Topic, func(letter *kgo.Record) {
-		text := fmt.Sprintf("%s|%s|", letter.Key, letter.Value)
+		var text strings.Builder
+		text.WriteString(fmt.Sprintf("%s|%s|", letter.Key, letter.Value))
 		for _, header := range letter.Headers {
-			text += fmt.Sprintf("%s=%s|", header.Key, header.Value)
+			text.WriteString(fmt.Sprintf("%s=%s|", header.Key, header.Value))
 		}
-		letters = append(letters, text)
+		letters = append(letters, text.String())
 	}))
 	if len(letters) != 2 {
 		t.Fatalf("the dead letters are %q", letters)

@@ -137,11 +137,12 @@ func (c *capture) wantEachRowOnce(tables ...string) {
 
 // numbers makes a table of that name, whose n runs from 0 to 2^doublings - 1.
 func (c *capture) numbers(doublings int) {
-	script := "CREATE TABLE numbers (n int PRIMARY KEY); INSERT INTO numbers VALUES (0);"
+	var script strings.Builder
+	script.WriteString("CREATE TABLE numbers (n int PRIMARY KEY); INSERT INTO numbers VALUES (0);")
 	for i := range doublings {
-		script += fmt.Sprintf("INSERT INTO numbers SELECT n + %d FROM numbers;", 1<<i)
+		script.WriteString(fmt.Sprintf("INSERT INTO numbers SELECT n + %d FROM numbers;", 1<<i))
 	}
-	c.exec(script)
+	c.exec(script.String())
 }
 
 // write keeps some connections running a script, with a new number each time. Stopping returns the longest that one took.
