@@ -16,19 +16,28 @@ import (
 	"github.com/rowtide/rowtide/internal/state"
 )
 
-const endsHelp = `SOURCE is a source connector's file, or a URL:
+var endsHelp = `SOURCE is a source connector's file, or a URL:
   postgres://user@host/database    every table; properties may follow, as in ?table.include.list=public.orders
   mysql://, mariadb://             the same
   mongodb://user@host/database     every collection; mongodb+srv:// works too
+  couchbase://user@host/bucket     every collection; couchbases:// has TLS
   kafka://host:port/topic[,topic]  Debezium's events, whoever wrote them
 
 SINK is a sink connector's file, or a URL:
-  postgres://, mysql://, mariadb://, sqlite:FILE   a mirror of the source's tables
-  clickhouse://, http://, https://                 live tables in ClickHouse; properties may follow
-  kafka://host:port[/prefix]                       topics, as a source connector writes them
+` + mirrorsHelp() + `  kafka://host:port[/prefix]                       topics, as a source connector writes them
 
 A URL with no password takes it from $PGPASSWORD or $MYSQL_PWD. URLs and files may hold references such as
 ${env:NAME} and ${file:PATH:KEY}.`
+
+func mirrorsHelp() string {
+	var lines strings.Builder
+	for _, class := range connector.SinkClasses() {
+		if mirror := class.Mirror; mirror.Parse != nil {
+			fmt.Fprintf(&lines, "  %-48s %s\n", mirror.Examples, mirror.Help)
+		}
+	}
+	return lines.String()
+}
 
 // pairFlags holds what, beside its arguments, identifies the pipeline that a command is about.
 type pairFlags struct {

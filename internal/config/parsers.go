@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/rowtide/rowtide/internal/pattern"
@@ -21,6 +22,9 @@ var (
 	List = NewParser(TypeList, "", func(text string) ([]string, error) { return Split(text, ","), nil })
 	// Patterns reads one of Debezium's include or exclude lists.
 	Patterns = NewParser(TypeList, "regular expressions, separated by commas", pattern.ParseList)
+	// Regex reads one of Java's regular expressions, which tells letter cases apart.
+	Regex = NewParser(TypeString, "a regular expression", func(text string) (pattern.List, error) { return pattern.CaseSensitive(text) })
+
 	// Long reads any number that Java's long holds.
 	Long = NewParser(TypeLong, "a whole number", wholeNumber[int64](math.MinInt64, math.MaxInt64))
 	// Milliseconds reads a duration. One too long for Go, as Long.MAX_VALUE is, becomes the longest there is.
@@ -60,9 +64,10 @@ func wholeNumber[T integer](least, most T) func(string) (T, error) {
 
 // Matching reads text that a Go regular expression matches in full. Allowed completes "it must be ...".
 func Matching(expression, allowed string) Parser[string] {
-	whole := regexp.MustCompile(`^(?:` + expression + `)$`)
+	// Properties are declared anew for each config, which sets few of them.
+	whole := sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^(?:` + expression + `)$`) })
 	return NewParser(TypeString, allowed, func(text string) (string, error) {
-		if !whole.MatchString(text) {
+		if !whole().MatchString(text) {
 			return "", ErrInvalid
 		}
 		return text, nil

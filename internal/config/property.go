@@ -10,7 +10,6 @@ package config
 
 import (
 	"iter"
-	"regexp"
 	"strings"
 )
 
@@ -84,49 +83,7 @@ func (d Declarations) all() iter.Seq2[string, *Property] {
 	}
 }
 
-var placeholder = regexp.MustCompile(`<[a-z]+>`)
-
 func (p *Property) isFamily() bool { return strings.Contains(p.Name, "<") }
-
-// index finds the property that a name belongs to.
-type index struct {
-	exact    map[string]*Property
-	families []family
-}
-
-type family struct {
-	members  *regexp.Regexp
-	property *Property
-}
-
-func (d Declarations) index() index {
-	found := index{exact: map[string]*Property{}}
-	for _, property := range d.all() {
-		if property.isFamily() {
-			members := placeholder.ReplaceAllLiteralString(regexp.QuoteMeta(property.Name), "(.+?)")
-			found.families = append(found.families, family{regexp.MustCompile("(?s)^" + members + "$"), property})
-			continue
-		}
-		found.exact[property.Name] = property
-		for _, name := range property.OldNames {
-			found.exact[name] = property
-		}
-	}
-	return found
-}
-
-// find returns a name's property, or nil, and the parts of the name that its placeholders stand for.
-func (x index) find(name string) (*Property, []string) {
-	if property, found := x.exact[name]; found {
-		return property, nil
-	}
-	for _, family := range x.families {
-		if match := family.members.FindStringSubmatch(name); match != nil {
-			return family.property, match[1:]
-		}
-	}
-	return nil, nil
-}
 
 // isComment reports whether a name is one of those, such as "_comment", that stand in for comments in JSON.
 func isComment(name string) bool { return strings.IndexAny(name, "_#/") == 0 }

@@ -47,9 +47,6 @@ func AllProviders() Providers {
 
 // Properties declares the worker's properties that enable providers.
 func (p *Providers) Properties() Group {
-	variableNames := NewParser(TypeString, "a regular expression", func(text string) (pattern.List, error) {
-		return pattern.CaseSensitive(text)
-	})
 	return Group{Title: "Secret references", Finish: p.check, Properties: []Property{{
 		Name: "config.providers", Value: List.Into(&p.enabled),
 		Help: "The names of the providers that references such as `${file:/path:key}` may use.",
@@ -64,7 +61,7 @@ func (p *Providers) Properties() Group {
 		Help:  "The only files and folders that a file or directory provider may read.",
 	}, {
 		Name:  "config.providers.<name>.param.allowlist.pattern",
-		Value: providerField(p, variableNames, func(into *provider, names pattern.List) { into.allowedNames = names }),
+		Value: providerField(p, Regex, func(into *provider, names pattern.List) { into.allowedNames = names }),
 		Help:  "The only variables that an environment provider may read.",
 	}}}
 }

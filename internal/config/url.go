@@ -2,6 +2,7 @@ package config
 
 import (
 	"cmp"
+	"errors"
 	"net/url"
 	"regexp"
 	"strconv"
@@ -58,4 +59,37 @@ func SplitHosts(text string) (hosts []*url.URL, rest *url.URL, valid bool) {
 		hosts = append(hosts, host)
 	}
 	return hosts, rest, true
+}
+
+// ErrMalformedURL stands for a parser's error, which would quote the password.
+var ErrMalformedURL = errors.New("the URL is malformed; percent-encode any of / ? # @ % in its login and its parameters")
+
+// ParseParameters reads a URL's query.
+func ParseParameters(rawQuery string) (Values, error) {
+	query, err := url.ParseQuery(strings.ReplaceAll(rawQuery, "+", "%2B")) // An expression needs its plus signs.
+	if err != nil {
+		return nil, ErrMalformedURL
+	}
+	parameters := Values{}
+	for name := range query {
+		parameters[name] = query.Get(name)
+	}
+	return parameters, nil
+}
+
+// WithParameters adds parameters to a URL, in the spelling that ParseParameters reads.
+func WithParameters(address string, parameters url.Values) string {
+	if len(parameters) == 0 {
+		return address
+	}
+	separator := "?"
+	if strings.Contains(address, "?") {
+		separator = "&"
+	}
+	return address + separator + strings.ReplaceAll(parameters.Encode(), "+", "%20")
+}
+
+// IsProperty tells a connector's property from the other parameters of a URL. Those are its driver's, and have no dots.
+func IsProperty(parameter string) bool {
+	return strings.Contains(parameter, ".") || parameter == "transforms" || parameter == "predicates" || parameter == "unwrapCdc"
 }

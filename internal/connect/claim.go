@@ -2,17 +2,32 @@ package connect
 
 import (
 	"fmt"
-
-	"github.com/rowtide/rowtide/internal/config"
-	"github.com/rowtide/rowtide/internal/connector"
+	"strings"
 )
 
-// holds reports whether a config has a claim. Nobody holds the empty one.
-func holds(values config.Values, claim string) bool {
-	return claim != "" && connector.Claim(values) == claim
+func claimTaken(holder, claim string) string {
+	property, _, _ := strings.Cut(claim, " ")
+	return fmt.Sprintf("%s belongs to connector %s, and two connectors cannot share it; "+
+		"choose another %s, or delete that connector", claim, holder, property)
 }
 
-func claimTaken(holder, claim string) string {
-	return fmt.Sprintf("%s belongs to connector %s, and two connectors on one slot would each miss changes; "+
-		"choose another slot.name, or delete that connector", claim, holder)
+// reserve holds a claim until the connector's turn ends, unless another connector has it or is about to.
+func (w *Worker) reserve(name, claim string) error {
+	if claim == "" {
+		return nil
+	}
+	w.mutex.Lock()
+	defer w.mutex.Unlock()
+	for other, current := range w.cluster.State().Connectors {
+		if other != name && w.claims.of(current) == claim {
+			return invalid(claimTaken(other, claim))
+		}
+	}
+	for other, pending := range w.turns {
+		if pending.claim == claim {
+			return invalid(claimTaken(other, claim))
+		}
+	}
+	w.turns[name] = turn{w.turns[name].over, claim}
+	return nil
 }

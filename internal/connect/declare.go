@@ -36,7 +36,7 @@ func Declare(stored map[string]cluster.Connector, declared []cluster.Connector) 
 func checkDeclared(declared cluster.Connector, all map[string]cluster.Connector) error {
 	claim := connector.Claim(declared.Config)
 	for name, other := range all {
-		if name != declared.Name && holds(other.Config, claim) {
+		if name != declared.Name && claim != "" && connector.Claim(other.Config) == claim {
 			return errors.New(claimTaken(name, claim))
 		}
 	}

@@ -78,7 +78,8 @@ func (w *Worker) reconcile() *cluster.State {
 	}
 	maps.DeleteFunc(w.auditors, func(name string, _ *auditor) bool { return shareIn(state, state.Connectors[name]) != 0 })
 	maps.DeleteFunc(w.meters, func(name string, _ *meter.Meter) bool { return shareIn(state, state.Connectors[name]) < 0 })
-	maps.DeleteFunc(w.outlines, func(name string, known placedOutline) bool { return state.Connectors[name].Revision != known.revision })
+	w.outlines.prune(state)
+	w.claims.prune(state)
 	for name, placed := range state.Connectors {
 		if w.held[name] == nil && mayStart(state, placed) {
 			w.hold(state, placed, nil)

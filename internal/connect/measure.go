@@ -1,8 +1,6 @@
 package connect
 
 import (
-	"github.com/rowtide/rowtide/internal/cluster"
-	"github.com/rowtide/rowtide/internal/connector"
 	"github.com/rowtide/rowtide/internal/meter"
 	"github.com/rowtide/rowtide/internal/retention"
 )
@@ -62,24 +60,4 @@ func (w *Worker) resetMeter(name string) {
 		w.meters[name] = meter.New()
 	}
 	w.meters[name].Reset()
-}
-
-// placedOutline is the outline of one placement's config.
-type placedOutline struct {
-	revision int64
-	connector.Outline
-}
-
-// outline spares each poll the parsing of every config.
-func (w *Worker) outline(placed cluster.Connector) connector.Outline {
-	w.mutex.Lock()
-	known, found := w.outlines[placed.Name]
-	w.mutex.Unlock()
-	if !found || known.revision != placed.Revision {
-		known = placedOutline{placed.Revision, w.runtime.Outline(placed.Config)}
-		w.mutex.Lock()
-		w.outlines[placed.Name] = known
-		w.mutex.Unlock()
-	}
-	return known.Outline
 }

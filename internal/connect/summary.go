@@ -90,7 +90,7 @@ func sortedConnectors(state *cluster.State, question Question) (found []cluster.
 func (w *Worker) summarize(
 	state *cluster.State, placed cluster.Connector, runs []string, answers map[string]*answer, detail meter.Detail,
 ) Summary {
-	summary := Summary{Name: placed.Name, Class: connector.ClassOf(placed.Config), Outline: w.outline(placed), Reading: meter.Blank(detail)}
+	summary := Summary{Name: placed.Name, Class: connector.ClassOf(placed.Config), Outline: w.outlines.of(placed), Reading: meter.Blank(detail)}
 	_, statuses := w.statuses(state, placed)
 	if len(runs) == 0 {
 		summary.State, summary.Reading = statuses[0].State, withStatus(summary.Reading, statuses[0], nil)

@@ -84,24 +84,6 @@ func (w *Worker) endTurn(name string) {
 	w.goroutines.Done()
 }
 
-// reserve holds a claim until the connector's turn ends, unless another connector has it or is about to.
-func (w *Worker) reserve(name, claim string) error {
-	w.mutex.Lock()
-	defer w.mutex.Unlock()
-	for other, current := range w.cluster.State().Connectors {
-		if other != name && holds(current.Config, claim) {
-			return invalid(claimTaken(other, claim))
-		}
-	}
-	for other, pending := range w.turns {
-		if claim != "" && pending.claim == claim {
-			return invalid(claimTaken(other, claim))
-		}
-	}
-	w.turns[name] = turn{w.turns[name].over, claim}
-	return nil
-}
-
 // withServer bounds a call to the cluster, or to wherever offsets are kept.
 // A client that hangs up does not interrupt it, which would leave a write in doubt.
 func (w *Worker) withServer(call func(context.Context) error) error {

@@ -18,6 +18,7 @@ import (
 
 	"github.com/rowtide/rowtide/internal/cluster"
 	"github.com/rowtide/rowtide/internal/connect/logging"
+	"github.com/rowtide/rowtide/internal/connector"
 	"github.com/rowtide/rowtide/internal/meter"
 	"github.com/rowtide/rowtide/internal/retention"
 )
@@ -50,6 +51,8 @@ type Worker struct {
 	log      *slog.Logger
 	topics   *activeTopics
 	slots    *slotWatch
+	outlines *memo[connector.Outline]
+	claims   *memo[string]
 	// changed is signalled when a task has a new status.
 	changed signal
 
@@ -62,9 +65,8 @@ type Worker struct {
 	held     map[string]*holding
 	auditors map[string]*auditor
 	// meters outlast a connector's restarts, for as long as it has a share here.
-	meters   map[string]*meter.Meter
-	outlines map[string]placedOutline
-	turns    map[string]turn
+	meters map[string]*meter.Meter
+	turns  map[string]turn
 }
 
 // Start returns a worker that runs its shares of the stored connectors. None is validated, so one whose database is
@@ -74,7 +76,7 @@ func Start(runtime Runtime, joined Cluster, identity string, loggers *logging.Lo
 		runtime: runtime, cluster: joined, identity: identity, loggers: loggers, log: loggers.Named(LoggerName),
 		topics: newActiveTopics(joined), changed: newSignal(),
 		held: map[string]*holding{}, auditors: map[string]*auditor{}, turns: map[string]turn{},
-		meters: map[string]*meter.Meter{}, outlines: map[string]placedOutline{},
+		meters: map[string]*meter.Meter{}, outlines: newMemo(runtime.Outline), claims: newMemo(connector.Claim),
 	}
 	w.slots = &slotWatch{Sampler: retention.NewSampler(w.log), readers: map[string]*loadedReader{}}
 	w.life, w.end = context.WithCancelCause(context.Background())

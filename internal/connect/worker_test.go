@@ -269,6 +269,16 @@ func TestSlotBelongsToOneConnectorOnEachServer(t *testing.T) {
 	})
 }
 
+func TestSharedServerIDIsRefusedWithItsOwnRemedy(t *testing.T) {
+	declared := func(name string) cluster.Connector {
+		return cluster.Connector{Name: name, Config: config.Values{"connector.class": "MySql", "database.server.id": "7"}}
+	}
+	_, err := connect.Declare(nil, []cluster.Connector{declared("first"), declared("second")})
+	if err == nil || !strings.Contains(err.Error(), "choose another database.server.id") {
+		t.Errorf("got %v", err)
+	}
+}
+
 func TestDeclaredConnectorReplacesConfigButKeepsTarget(t *testing.T) {
 	withShop(t, func(f *fixture) {
 		f.must(f.setTarget(cluster.Paused))

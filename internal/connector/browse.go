@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 
+	"github.com/twmb/franz-go/pkg/kgo"
+
 	"github.com/rowtide/rowtide/internal/browse"
 	"github.com/rowtide/rowtide/internal/config"
 	"github.com/rowtide/rowtide/internal/format"
@@ -105,4 +107,22 @@ func registryOf(reader, otherwise format.Reader) format.Reader {
 		return browse.Registry{Converter: converter}
 	}
 	return otherwise
+}
+
+// readTopics shows the worker's Kafka to a function, once for each of some topics.
+func (d *Defaults) readTopics(topics []string, read func(client *kgo.Client, topic string) error) error {
+	if len(topics) == 0 || !d.HasKafka() {
+		return nil
+	}
+	client, err := d.Client.Connect()
+	if err != nil {
+		return d.secrets.RedactError(err)
+	}
+	defer client.Close()
+	for _, topic := range topics {
+		if err := read(client, topic); err != nil {
+			return d.secrets.RedactError(err)
+		}
+	}
+	return nil
 }

@@ -11,10 +11,17 @@ import (
 	"strings"
 
 	"github.com/rowtide/rowtide/internal/config"
+	"github.com/rowtide/rowtide/internal/sink"
+	"github.com/rowtide/rowtide/internal/sink/clickhouse"
+	"github.com/rowtide/rowtide/internal/sink/sql"
 )
 
 // classes is the registry.
-var classes = []Class{postgresClass, mysqlClass, mariaDBClass, mongoDBClass, couchbaseClass, jdbcClass, clickHouseClass}
+var classes = []Class{
+	postgresClass, mysqlClass, mariaDBClass, mongoDBClass, couchbaseClass,
+	sinkClass(sql.Class),
+	sinkClass(clickhouse.Class),
+}
 
 // Type says on which side of Kafka a class works.
 type Type string
@@ -38,10 +45,8 @@ type Class struct {
 	newCapture func(config.Values) capture
 	fromURL    urlReader
 
-	// A sink class has these.
-	newStore func() sinkEnd
-	// newMirror is told whether transforms may turn events into plain rows.
-	newMirror func(url string, transformed bool) (sinkEnd, error)
+	// A sink class has this.
+	store sink.Class
 }
 
 // Classes lists the connector classes.
@@ -96,8 +101,8 @@ func Unmasked(submitted, stored config.Values) (config.Values, error) {
 	return class.Properties().Unmasked(submitted, stored)
 }
 
-// Claim names what a config needs for itself and no other connector may use, or returns "". It goes by the config's
-// text, so it holds no secret.
+// Claim names what a config needs for itself and no other connector may use, or returns "". It starts with the name of a
+// property and a space. It goes by the config's text, so it holds no secret.
 func Claim(values config.Values) string {
 	class, _ := Lookup(values[classProperty])
 	if class.Type != Source {

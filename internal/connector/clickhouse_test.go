@@ -7,9 +7,9 @@ import (
 
 func TestClickHouseURLTakesPropertiesAndKeepsItsPipeline(t *testing.T) {
 	plain := mustJoin(t, urls(shopURL, "clickhouse://127.0.0.1"))
-	equal(t, plain.sink.traits().mirrors, true)
+	equal(t, plain.sink.traits().Mirrors, true)
 	tuned := mustJoin(t, urls(shopURL, "clickhouse://localhost:9000/cdc?user=app&password=a+b%20c&delete.enabled=false"))
-	equal(t, tuned.sink.traits().mirrors, false)
+	equal(t, tuned.sink.traits().Mirrors, false)
 	equal(t, tuned.Slot(), plain.Slot())
 }
 

@@ -18,6 +18,7 @@ import (
 	"github.com/rowtide/rowtide/internal/plan/column"
 	"github.com/rowtide/rowtide/internal/plan/envelope"
 	"github.com/rowtide/rowtide/internal/sink/kafka"
+	"github.com/rowtide/rowtide/internal/sink/sql"
 	"github.com/rowtide/rowtide/internal/snapshot"
 	"github.com/rowtide/rowtide/internal/source/postgres"
 )
@@ -101,7 +102,7 @@ func TestEveryPropertyOfDebeziumLoadsWithItsDefault(t *testing.T) {
 }
 
 func TestEachPropertyIsDeclaredOnceWithHelp(t *testing.T) {
-	for _, declarations := range []config.Declarations{postgresClass.Properties(), jdbcClass.Properties(), WorkerProperties()} {
+	for _, declarations := range []config.Declarations{postgresClass.Properties(), sinkClass(sql.Class).Properties(), WorkerProperties()} {
 		seen := map[string]bool{}
 		for _, group := range declarations {
 			for _, property := range group.Properties {

@@ -45,15 +45,7 @@ func (d *Defaults) Conversions(ctx context.Context, topics []string) (Conversion
 		}
 	}
 	found := Conversions{Worker: config.Declarations(nil).Masked(named), Notations: map[string][]Notation{}}
-	if len(topics) == 0 || !d.HasKafka() {
-		return found, nil
-	}
-	client, err := d.Client.Connect()
-	if err != nil {
-		return found, d.secrets.RedactError(err)
-	}
-	defer client.Close()
-	for _, topic := range topics {
+	err := d.readTopics(topics, func(client *kgo.Client, topic string) error {
 		var latest [headerPart][]byte
 		err := broker.ReadRecent(ctx, client, topic, func(record *kgo.Record) {
 			for part, content := range [...][]byte{keyPart: record.Key, valuePart: record.Value} {
@@ -62,17 +54,15 @@ func (d *Defaults) Conversions(ctx context.Context, topics []string) (Conversion
 				}
 			}
 		})
-		if err != nil {
-			return found, d.secrets.RedactError(err)
-		}
 		for part, content := range latest {
 			property, notation := parts[part].property, notationOf(content)
 			if content != nil && !slices.Contains(found.Notations[property], notation) {
 				found.Notations[property] = append(found.Notations[property], notation)
 			}
 		}
-	}
-	return found, nil
+		return err
+	})
+	return found, err
 }
 
 func notationOf(content []byte) Notation {

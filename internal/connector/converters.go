@@ -42,10 +42,15 @@ func (c *converters) workerProperties() config.Group {
 	})
 }
 
-func (c *converters) connectorProperties() config.Group {
-	return c.properties("Converters", func(string) string {
+// connectorProperties passes on the converters, the connector's own or its worker's, once they are known.
+func (c *converters) connectorProperties(in scope, use func(key, value, header format.Converter)) config.Group {
+	group := c.properties("Converters", func(string) string {
 		return "Replaces the worker's [converter](converters.md), together with all of its options."
 	})
+	group.Finish = func(report *config.Report) {
+		use(c.choose(keyPart, in, report), c.choose(valuePart, in, report), c.choose(headerPart, in, report))
+	}
+	return group
 }
 
 func (c *converters) properties(title string, help func(defaultClass string) string) config.Group {

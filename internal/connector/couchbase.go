@@ -11,6 +11,7 @@ import (
 
 	"github.com/rowtide/rowtide/internal/config"
 	"github.com/rowtide/rowtide/internal/plan/handler"
+	"github.com/rowtide/rowtide/internal/sink"
 	"github.com/rowtide/rowtide/internal/source/couchbase"
 )
 
@@ -35,12 +36,12 @@ func (s *couchbaseSource) place() place {
 
 func (s *couchbaseSource) open(r run) feed {
 	settings := s.settings
-	settings.Replica, settings.Mirror, settings.UntilCaughtUp = r.sink.holdsTables, r.sink.mirrors, r.untilCaughtUp
+	settings.Replica, settings.Mirror, settings.UntilCaughtUp = r.sink.HoldsTables, r.sink.Mirrors, r.untilCaughtUp
 	settings.Rerouted, settings.Whole = r.rerouted, r.wholeCopies
 	switch records := &settings.Records; {
-	case r.sink.holdsTables:
+	case r.sink.HoldsTables:
 		records.Handler = handler.DefaultSchema
-	case r.sink.prints && records.Handler == handler.Unnamed:
+	case r.sink.Prints && records.Handler == handler.Unnamed:
 		records.Handler = handler.Printed
 	}
 	bucket := couchbase.New(settings, r.Log)
@@ -51,7 +52,7 @@ func (s *couchbaseSource) open(r run) feed {
 	}
 }
 
-func (s *couchbaseSource) offsets(_ run, stored checkpoints) Offsets {
+func (s *couchbaseSource) offsets(_ run, stored sink.Checkpoints) Offsets {
 	return vbucketOffsets{s.settings.Bucket, stored}
 }
 

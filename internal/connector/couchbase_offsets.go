@@ -10,6 +10,7 @@ import (
 
 	"github.com/rowtide/rowtide/internal/change"
 	"github.com/rowtide/rowtide/internal/fault"
+	"github.com/rowtide/rowtide/internal/sink"
 	"github.com/rowtide/rowtide/internal/sink/kafka"
 	"github.com/rowtide/rowtide/internal/source/couchbase"
 )
@@ -17,7 +18,7 @@ import (
 // vbucketOffsets presents one checkpoint as Couchbase's connector stores its position: with a partition for each vBucket.
 type vbucketOffsets struct {
 	bucket string
-	stored checkpoints
+	stored sink.Checkpoints
 }
 
 func (v vbucketOffsets) List(ctx context.Context) (entries []kafka.Entry, err error) {

@@ -14,6 +14,7 @@ import (
 	"github.com/rowtide/rowtide/internal/plan/column"
 	"github.com/rowtide/rowtide/internal/plan/envelope"
 	"github.com/rowtide/rowtide/internal/signal"
+	"github.com/rowtide/rowtide/internal/sink"
 )
 
 // database is a source class's own part of a config.
@@ -88,7 +89,7 @@ func (s *databaseSource) inKafka() naming {
 func (s *databaseSource) open(r run) feed {
 	events := s.events
 	events.Columns.Log, events.NotificationTopic = r.Log, s.notifications.Topic
-	if r.sink.holdsTables {
+	if r.sink.HoldsTables {
 		// These belong to no table, and a tombstone would only repeat its delete.
 		events.Skipped = append(slices.Clip(events.Skipped), change.Message, change.Begin, change.Commit, change.Heartbeat, change.Define)
 		events.Tombstones = false
@@ -108,7 +109,7 @@ func (s *databaseSource) open(r run) feed {
 	})
 }
 
-func (s *databaseSource) offsets(_ run, stored checkpoints) Offsets {
+func (s *databaseSource) offsets(_ run, stored sink.Checkpoints) Offsets {
 	partition := partitionOf(s.events.Topics)
 	// Kafka may also hold positions under other partitions.
 	offsets, holdsMany := stored.(Offsets)

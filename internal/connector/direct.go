@@ -93,7 +93,7 @@ func (d *Defaults) readMirror(into *Connector, values config.Values) config.Repo
 	}
 	class, err := classOfURL(address, Sink)
 	if err == nil {
-		into.sink, err = class.newMirror(withParameters(address, types), into.hasTransforms())
+		into.sink, err = class.newMirror(config.WithParameters(address, types), into.hasTransforms())
 	}
 	if err != nil {
 		report.Reject(urlProperty, "%s is not usable: %v", urlProperty, err)

@@ -40,9 +40,6 @@ func (c Class) OwnNames(name string) config.Values {
 	return c.newCapture(nil).ownNames(identifier(name))
 }
 
-// TopicPrefix makes a name fit to start those of topics.
-func TopicPrefix(name string) string { return notInTopicName.ReplaceAllString(name, "_") }
-
 // undecided stands for a sink that has yet to be chosen. It cannot be opened.
 type undecided struct{ holdsTables bool }
 
@@ -51,14 +48,14 @@ func (undecided) properties() config.Declarations { return nil }
 func (undecided) place() place { return place{} }
 
 // traits holds nothing against a source that the best sink could take.
-func (u undecided) traits() traits {
-	return traits{holdsTables: u.holdsTables, cascading: change.AllCascades}
+func (u undecided) traits() sink.Traits {
+	return sink.Traits{HoldsTables: u.holdsTables, Cascading: change.AllCascades}
 }
 
-func (undecided) open(run, feed) destination { return nil }
+func (undecided) open(run, feed) sink.Store { return nil }
 
 // ParseSource is as Parse, for a source's config whose sink is passed over. The connector can only be looked at, with
-// the methods in this file.
+// the methods in this file and Sample.
 func (d *Defaults) ParseSource(values config.Values) (*Connector, config.Report) {
 	var report config.Report
 	class, found := requireClass(values, &report, Source)
@@ -128,7 +125,11 @@ func (c *Connector) redacted(problems fault.Problems) fault.Problems {
 // OutlineTables says what a sink of tables would make of each of the source's.
 func (c *Connector) OutlineTables(ctx context.Context, tables []*change.Table) (outlines []sink.Outline, problems fault.Problems) {
 	report := c.lookAt(ctx, c.sink.place(), func(ctx context.Context, task *Task) (_ fault.Problems, err error) {
-		outlines, err = task.sink.(sink.Outliner).Outline(ctx, tables)
+		outliner, can := task.sink.(sink.Outliner)
+		if !can {
+			return nil, errors.New("this kind of sink cannot show its tables beforehand")
+		}
+		outlines, err = outliner.Outline(ctx, tables)
 		return nil, err
 	})
 	for i, outline := range outlines {
@@ -152,66 +153,4 @@ func (c *Connector) Records(ctx context.Context) (planner plan.Planner, key, val
 		return task.feed.planner, keys, embedding{values}
 	}
 	return task.feed.planner, keys, values
-}
-
-// Sample is a table's first rows, as a snapshot would find them.
-type Sample struct {
-	Table   *change.Table
-	Batches []*change.Batch
-}
-
-// Sample reads some rows of the captured table that passes a test. There is no Table if none does.
-func (c *Connector) Sample(ctx context.Context, wanted func(*change.Table) bool, rows int) (Sample, fault.Problems) {
-	taken := &sampler{room: rows}
-	report := c.lookAt(ctx, c.source.place(), func(ctx context.Context, task *Task) (fault.Problems, error) {
-		scan, err := task.feed.database.OpenScan(ctx)
-		if err != nil {
-			return nil, err
-		}
-		defer scan.Close()
-		extents, err := scan.Tables(ctx)
-		index := slices.IndexFunc(extents, func(extent source.Extent) bool { return wanted(extent.Table) })
-		if err != nil || index < 0 {
-			return nil, err
-		}
-		taken.Table = extents[index].Table
-		if err = taken.read(ctx, scan); fault.ClassOf(err) == fault.BadRecord {
-			return fault.Problems{{Message: err.Error()}}, nil
-		}
-		return nil, err
-	})
-	return taken.Sample, report.Problems
-}
-
-// sampler is a source.Output. It breaks off the reading once it has enough, since a table with no key is one piece.
-type sampler struct {
-	Sample
-	room int
-}
-
-var errEnough = errors.New("the sample is complete")
-
-func (s *sampler) read(ctx context.Context, scan source.Scan) error {
-	for piece := (source.Piece{Table: s.Table.String(), Rows: s.room}); ; {
-		reach, err := scan.Read(ctx, piece, s)
-		if s.room == 0 {
-			return nil
-		}
-		if err != nil || reach.Last {
-			return err
-		}
-		piece.From = reach.Next
-	}
-}
-
-func (s *sampler) Send(_ context.Context, batch *change.Batch) error {
-	batch.Changes = batch.Changes[:min(len(batch.Changes), s.room)]
-	for i := range batch.Changes {
-		batch.Changes[i].Marker = change.Copied
-	}
-	s.Batches = append(s.Batches, batch)
-	if s.room -= len(batch.Changes); s.room == 0 {
-		return errEnough
-	}
-	return nil
 }

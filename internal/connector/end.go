@@ -4,12 +4,10 @@ import (
 	"context"
 	"encoding/json"
 	"regexp"
-	"time"
 
 	"github.com/rowtide/rowtide/internal/backfill"
 	"github.com/rowtide/rowtide/internal/change"
 	"github.com/rowtide/rowtide/internal/config"
-	"github.com/rowtide/rowtide/internal/fault"
 	"github.com/rowtide/rowtide/internal/notify"
 	"github.com/rowtide/rowtide/internal/pipeline"
 	"github.com/rowtide/rowtide/internal/plan"
@@ -32,9 +30,11 @@ type place struct {
 	url string
 	// property is the one to look at if the place cannot be reached.
 	property string
+	// product is set unless the URL's scheme names it.
+	product string
 }
 
-func placeAt(url, property string) place { return place{loopbackAlike(url), property} }
+func placeAt(url, property string) place { return place{url: loopbackAlike(url), property: property} }
 
 var loopbackAddress = regexp.MustCompile(`(^|//|,)(?:127\.0\.0\.1|\[::1\]):`)
 
@@ -47,7 +47,7 @@ type sourceEnd interface {
 	end
 	open(run) feed
 	// offsets presents the checkpoint in a sink as Connect's REST API does for this kind of source.
-	offsets(r run, stored checkpoints) Offsets
+	offsets(r run, stored sink.Checkpoints) Offsets
 }
 
 // capture is the end of a source class.
@@ -74,26 +74,8 @@ type naming struct {
 
 type sinkEnd interface {
 	end
-	traits() traits
-	open(run, feed) destination
-}
-
-// traits is what a source should know about its sink.
-type traits struct {
-	// holdsTables says that the sink keeps rows, rather than events.
-	holdsTables bool
-	// mirrors says that it also drops the rows that a new copy lacks.
-	mirrors bool
-	// renames says that such a mirror names its tables by a format, rather than after their sources.
-	renames        bool
-	skipsTruncates bool
-	cascading      change.Cascading
-	// prints says that it shows only the values of records, as lines of JSON.
-	prints bool
-	// divisible says that writers of different topics can work side by side.
-	divisible bool
-	// pace is pipeline.Pipeline.Pace.
-	pace time.Duration
+	traits() sink.Traits
+	open(run, feed) sink.Store
 }
 
 // scope is what an end's properties are read in.
@@ -107,7 +89,7 @@ type run struct {
 	Observer
 	name          string
 	untilCaughtUp bool
-	sink          traits
+	sink          sink.Traits
 	// wholeCopies is snapshot.Settings.Whole.
 	wholeCopies func() bool
 	// rerouted says that transforms may send records to any topic.
@@ -126,7 +108,7 @@ func (r run) tenure() *source.Tenure {
 }
 
 func (r run) backfill() *backfill.Settings {
-	return &backfill.Settings{Log: r.Log, Replica: r.sink.holdsTables}
+	return &backfill.Settings{Log: r.Log, Replica: r.sink.HoldsTables}
 }
 
 // feed is a source, and what a sink needs in order to take its changes.
@@ -167,27 +149,3 @@ type databaseOrigin interface {
 	backfill.Database
 	source.Lister
 }
-
-// destination is a sink whose checkpoint can also be reached while no pipeline runs.
-type destination interface {
-	sink.Sink
-	checkpoints
-}
-
-type checkpoints interface {
-	// Checkpoint returns what was last committed, or nil, and disturbs no writer.
-	Checkpoint(context.Context) (change.Checkpoint, error)
-	// SetCheckpoint replaces it. Nil removes it.
-	SetCheckpoint(context.Context, change.Checkpoint) error
-}
-
-// tableChecker is a destination that can tell beforehand whether it could take some tables.
-type tableChecker interface {
-	CheckTables(context.Context, []*change.Table) (fault.Problems, error)
-}
-
-// wholeCopier is a destination that may, when it opens, find that part of a copy would do it harm.
-type wholeCopier interface{ NeedsWholeCopies() bool }
-
-// warner is a destination that has something to tell an operator while it runs.
-type warner interface{ Warnings() []string }

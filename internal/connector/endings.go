@@ -9,6 +9,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/rowtide/rowtide/internal/broker"
+	"github.com/rowtide/rowtide/internal/plan/envelope"
 )
 
 // Endings says whether any of some topics may end with a part of one of Debezium's changes.
@@ -20,22 +21,13 @@ type Endings struct {
 
 // Endings looks at the last records of each partition of some topics.
 func (d *Defaults) Endings(ctx context.Context, topics []string) (found Endings, err error) {
-	if len(topics) == 0 || !d.HasKafka() {
-		return found, nil
-	}
-	client, err := d.Client.Connect()
-	if err != nil {
-		return found, d.secrets.RedactError(err)
-	}
-	defer client.Close()
-	for _, topic := range topics {
+	err = d.readTopics(topics, func(client *kgo.Client, topic string) error {
 		var recent []*kgo.Record
-		if err := broker.ReadEnds(ctx, client, topic, func(record *kgo.Record) { recent = append(recent, record) }); err != nil {
-			return found, d.secrets.RedactError(err)
-		}
+		err := broker.ReadEnds(ctx, client, topic, func(record *kgo.Record) { recent = append(recent, record) })
 		found.add(recent)
-	}
-	return found, nil
+		return err
+	})
+	return found, err
 }
 
 // add takes in the recent records of one topic, partition by partition.
@@ -45,11 +37,9 @@ func (e *Endings) add(recent []*kgo.Record) {
 			continue
 		}
 		e.Delete = e.Delete || mayBeDelete(record.Value)
-		e.KeyChange = e.KeyChange || headerOf(record, newKeyHeader) != nil && !wasCompleted(record, recent)
+		e.KeyChange = e.KeyChange || headerOf(record, envelope.NewKeyHeader) != nil && !wasCompleted(record, recent)
 	}
 }
-
-const newKeyHeader, oldKeyHeader = "__debezium.newkey", "__debezium.oldkey"
 
 func headerOf(record *kgo.Record, name string) []byte {
 	for _, header := range record.Headers {
@@ -69,13 +59,13 @@ func mayBeDelete(value []byte) bool {
 // Records are stamped as they are sent, so any later one shows that. Within one millisecond it takes the create itself.
 func wasCompleted(half *kgo.Record, recent []*kgo.Record) bool {
 	const stampedByProducer = 0
-	newKey, created := headerOf(half, newKeyHeader), false
+	newKey, created := headerOf(half, envelope.NewKeyHeader), false
 	for _, record := range recent {
 		if record.Timestamp.After(half.Timestamp) && record.Attrs.TimestampType() == stampedByProducer {
 			return true
 		}
 		if spellsKey(newKey, record.Key) {
-			created = spellsKey(headerOf(record, oldKeyHeader), half.Key)
+			created = spellsKey(headerOf(record, envelope.OldKeyHeader), half.Key)
 		}
 	}
 	return created

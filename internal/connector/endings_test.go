@@ -5,6 +5,8 @@ import (
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/rowtide/rowtide/internal/plan/envelope"
 )
 
 func TestEndingsShowAChangeThatWasCutShort(t *testing.T) {
@@ -17,8 +19,8 @@ func TestEndingsShowAChangeThatWasCutShort(t *testing.T) {
 		return made
 	}
 	wrapped := func(key string) string { return `{"schema":{},"payload":` + key + "}" }
-	leaving, left := record(0, 5, one, deleted, newKeyHeader, two), record(0, 5, one, "", newKeyHeader, two)
-	arrived := record(1, 5, two, created, oldKeyHeader, one)
+	leaving, left := record(0, 5, one, deleted, envelope.NewKeyHeader, two), record(0, 5, one, "", envelope.NewKeyHeader, two)
+	arrived := record(1, 5, two, created, envelope.OldKeyHeader, one)
 	for name, c := range map[string]struct {
 		recent []*kgo.Record
 		want   Endings
@@ -30,13 +32,13 @@ func TestEndingsShowAChangeThatWasCutShort(t *testing.T) {
 		"two thirds":               {[]*kgo.Record{leaving, left}, Endings{KeyChange: true}},
 		"all of it":                {[]*kgo.Record{leaving, left, arrived}, Endings{}},
 		"all of it, with schemas": {
-			[]*kgo.Record{record(0, 5, wrapped(one), "", newKeyHeader, two), record(1, 5, wrapped(two), created, oldKeyHeader, one)}, Endings{},
+			[]*kgo.Record{record(0, 5, wrapped(one), "", envelope.NewKeyHeader, two), record(1, 5, wrapped(two), created, envelope.OldKeyHeader, one)}, Endings{},
 		},
 		"there, back and half there again": {
-			[]*kgo.Record{left, arrived, record(1, 5, two, "", newKeyHeader, one)}, Endings{KeyChange: true},
+			[]*kgo.Record{left, arrived, record(1, 5, two, "", envelope.NewKeyHeader, one)}, Endings{KeyChange: true},
 		},
-		"opaque keys and a later record": {[]*kgo.Record{left, record(1, 6, "\x00", created, oldKeyHeader, one)}, Endings{}},
-		"opaque keys at one time":        {[]*kgo.Record{left, record(1, 5, "\x00", created, oldKeyHeader, one)}, Endings{KeyChange: true}},
+		"opaque keys and a later record": {[]*kgo.Record{left, record(1, 6, "\x00", created, envelope.OldKeyHeader, one)}, Endings{}},
+		"opaque keys at one time":        {[]*kgo.Record{left, record(1, 5, "\x00", created, envelope.OldKeyHeader, one)}, Endings{KeyChange: true}},
 	} {
 		var got Endings
 		if got.add(c.recent); got != c.want {

@@ -8,6 +8,7 @@ import (
 	"github.com/rowtide/rowtide/internal/format"
 	"github.com/rowtide/rowtide/internal/format/json"
 	"github.com/rowtide/rowtide/internal/plan"
+	"github.com/rowtide/rowtide/internal/sink"
 	"github.com/rowtide/rowtide/internal/sink/stdout"
 )
 
@@ -28,11 +29,13 @@ func (s *linesSink) properties() config.Declarations {
 	return config.Declarations{{Properties: options}}
 }
 
-func (*linesSink) place() place { return place{"standard output", "--state-dir"} }
+func (*linesSink) place() place {
+	return place{url: "standard output", property: "--state-dir", product: "stdout"}
+}
 
-func (*linesSink) traits() traits { return traits{prints: true} }
+func (*linesSink) traits() sink.Traits { return sink.Traits{Prints: true} }
 
-func (s *linesSink) open(r run, from feed) destination {
+func (s *linesSink) open(r run, from feed) sink.Store {
 	var values format.Format = s.format
 	if from.bytesAreJSON {
 		values = embedding{s.format}

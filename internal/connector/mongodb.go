@@ -39,8 +39,8 @@ func (*mongoDatabase) origin() envelope.Origin { return mongoevent.Origin() }
 func (m *mongoDatabase) source(r run, events *envelope.Settings) databaseOrigin {
 	settings := m.Settings
 	settings.Skipped, settings.UntilCaughtUp = events.Skipped, r.untilCaughtUp
-	settings.Replica, settings.Mirror = r.sink.holdsTables, r.sink.mirrors
-	settings.KeysUnseen = r.sink.prints
+	settings.Replica, settings.Mirror = r.sink.HoldsTables, r.sink.Mirrors
+	settings.KeysUnseen = r.sink.Prints
 	settings.CopyWholeIf(r.wholeCopies)
 	return mongodb.New(settings, r.Log)
 }
@@ -64,12 +64,12 @@ func (*mongoDatabase) ownNames(string) config.Values { return nil }
 // mongoDBValues reads a URL, whose other parameters stay with the driver. One that names no database captures them all.
 func mongoDBValues(address *url.URL, parameters config.Values) config.Values {
 	database := strings.TrimPrefix(address.Path, "/")
-	values := config.Values{"topic.prefix": cmp.Or(notInTopicName.ReplaceAllString(database, "_"), "mongodb")}
+	values := config.Values{"topic.prefix": cmp.Or(TopicPrefix(database), "mongodb")}
 	if database != "" {
 		values[mongodb.ScopeProperty], values[mongodb.TargetProperty] = "database", database
 	}
 	for name, value := range parameters {
-		if isConnectorProperty(name) {
+		if config.IsProperty(name) {
 			values[name] = value
 		}
 	}
@@ -77,7 +77,7 @@ func mongoDBValues(address *url.URL, parameters config.Values) config.Values {
 	driver.Host, driver.Path = cmp.Or(address.Host, "localhost"), "/"+database
 	driver.RawQuery = strings.Join(slices.DeleteFunc(strings.Split(address.RawQuery, "&"), func(parameter string) bool {
 		name, _, _ := strings.Cut(parameter, "=")
-		return isConnectorProperty(name)
+		return config.IsProperty(name)
 	}), "&")
 	values[mongodb.ConnectionProperty] = driver.String()
 	return values

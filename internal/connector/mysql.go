@@ -61,10 +61,10 @@ func (m *mysqlDatabase) origin() envelope.Origin { return mysql.Origin(m.flavour
 func (m *mysqlDatabase) source(r run, events *envelope.Settings) databaseOrigin {
 	settings := m.Settings
 	settings.Skipped, settings.UntilCaughtUp = events.Skipped, r.untilCaughtUp
-	settings.Replica, settings.Mirror = r.sink.holdsTables, r.sink.mirrors
+	settings.Replica, settings.Mirror = r.sink.HoldsTables, r.sink.Mirrors
 	settings.Snapshot.Whole, settings.Tenure = r.wholeCopies, r.tenure()
-	settings.Cascades.Sink = r.sink.cascading
-	settings.Values = myvalue.Settings{OnFailure: events.Columns.OnFailure, ExactJSON: r.sink.holdsTables, Log: r.Log}
+	settings.Cascades.Sink = r.sink.Cascading
+	settings.Values = myvalue.Settings{OnFailure: events.Columns.OnFailure, ExactJSON: r.sink.HoldsTables, Log: r.Log}
 	return mysql.New(settings, r.Log)
 }
 

@@ -11,6 +11,7 @@ import (
 	"github.com/rowtide/rowtide/internal/backfill"
 	"github.com/rowtide/rowtide/internal/change"
 	"github.com/rowtide/rowtide/internal/config"
+	"github.com/rowtide/rowtide/internal/sink"
 	"github.com/rowtide/rowtide/internal/sink/kafka"
 )
 
@@ -52,7 +53,7 @@ func samePartition(a, b json.RawMessage) bool {
 // singleOffset presents a checkpoint as the position of one partition.
 type singleOffset struct {
 	partition json.RawMessage
-	stored    checkpoints
+	stored    sink.Checkpoints
 }
 
 func (s singleOffset) List(ctx context.Context) ([]kafka.Entry, error) {

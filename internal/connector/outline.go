@@ -22,20 +22,17 @@ const Direct = "direct"
 type Endpoint struct{ Kind, Address string }
 
 // productOfScheme holds the schemes that are not named for their product.
-var productOfScheme = map[string]string{
-	"postgresql": "postgres", "mariadb": "mysql", "mongodb+srv": "mongodb",
-	"clickhouses": "clickhouse", "http": "clickhouse", "https": "clickhouse", "standard output": "stdout",
-}
+var productOfScheme = map[string]string{"postgresql": "postgres", "mariadb": "mysql", "mongodb+srv": "mongodb"}
 
-func endpointAt(address string) Endpoint {
-	scheme, _, _ := strings.Cut(address, ":")
-	return Endpoint{cmp.Or(productOfScheme[scheme], scheme), address}
+func (c *Connector) endpointOf(side end) Endpoint {
+	at := side.place()
+	scheme, _, _ := strings.Cut(at.url, ":")
+	return Endpoint{cmp.Or(at.product, productOfScheme[scheme], scheme), c.secrets.Redact(at.url)}
 }
 
 // Outline describes the connector as a direct pipeline.
 func (c *Connector) Outline() Outline {
-	source, sink := c.Route()
-	return Outline{Direct, endpointAt(source), endpointAt(sink)}
+	return Outline{Direct, c.endpointOf(c.source), c.endpointOf(c.sink)}
 }
 
 // Outline describes a config, as far as it loads.

@@ -45,7 +45,7 @@ func (p *postgresDatabase) origin() envelope.Origin { return postgres.Origin(p.C
 func (p *postgresDatabase) source(r run, events *envelope.Settings) databaseOrigin {
 	settings := p.Settings
 	settings.Skipped, settings.UntilCaughtUp = events.Skipped, r.untilCaughtUp
-	settings.Replica, settings.Mirror = r.sink.holdsTables, r.sink.mirrors
+	settings.Replica, settings.Mirror = r.sink.HoldsTables, r.sink.Mirrors
 	settings.Snapshot.Whole, settings.Tenure = r.wholeCopies, r.tenure()
 	return postgres.New(settings, r.Log)
 }

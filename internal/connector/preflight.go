@@ -13,6 +13,7 @@ import (
 	"github.com/rowtide/rowtide/internal/change"
 	"github.com/rowtide/rowtide/internal/config"
 	"github.com/rowtide/rowtide/internal/fault"
+	"github.com/rowtide/rowtide/internal/sink"
 )
 
 const (
@@ -47,7 +48,7 @@ func (c *Connector) Check(ctx context.Context) config.Report {
 	if len(atSource) == 0 && c.hasTransforms() {
 		atSource = look(ctx, task.checkTransforms, c.source.place())
 	}
-	if len(atSource)+len(atSink) == 0 && task.run.sink.holdsTables {
+	if len(atSource)+len(atSink) == 0 && task.run.sink.HoldsTables {
 		atSink = look(ctx, task.checkTables, c.sink.place())
 	}
 
@@ -124,7 +125,7 @@ func (t *Task) checkTables(ctx context.Context) (fault.Problems, error) {
 	if problems := t.connector.wanted.check(topicsOf(unfiltered, tables)); len(problems) > 0 {
 		return problems, nil
 	}
-	if checker, can := t.sink.(tableChecker); can {
+	if checker, can := t.sink.(sink.TableChecker); can {
 		return checker.CheckTables(ctx, tables)
 	}
 	return nil, nil

@@ -3,7 +3,6 @@ package connector
 import (
 	"context"
 	"errors"
-	"log/slog"
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
@@ -48,7 +47,7 @@ func withoutRegistering(converter format.Format) format.Format {
 
 // Run gives take each record that the connector would write after a checkpoint, as source.Peeker takes one, until ctx ends.
 func (r *Rehearsal) Run(ctx context.Context, after change.Checkpoint, take func(*kgo.Record) error) error {
-	task := r.connector.Task(Observer{Log: slog.New(slog.DiscardHandler)})
+	task := r.connector.idleTask()
 	defer task.feed.disconnect()
 	task.skipper.running = ctx
 	settings := r.sink.complete(r.connector.Name)

@@ -9,7 +9,7 @@ type Share struct {
 // MostShares returns how many workers can run the connector together. It is the same on every worker.
 func (c *Connector) MostShares() int {
 	source, fromKafka := c.source.(*topicSource)
-	if !fromKafka || !c.sink.traits().divisible || c.transforms.Reroutes() || c.sinkTransforms.Reroutes() {
+	if !fromKafka || !c.sink.traits().Divisible || c.transforms.Reroutes() || c.sinkTransforms.Reroutes() {
 		return 1
 	}
 	return min(source.settings.MostShares(), mostTasks)

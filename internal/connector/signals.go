@@ -26,7 +26,7 @@ func (s *databaseSource) signalProperties() config.Declarations {
 // listen joins a feed to its signals and its notifications.
 func (s *databaseSource) listen(r run, from feed) feed {
 	notifications := s.notifications
-	if r.sink.holdsTables {
+	if r.sink.HoldsTables {
 		notifications, from.planner = notifications.WithoutTopics(), withoutTables(from.planner, s.unlisted)
 	}
 	from.signals = signal.NewReader(s.signals, s.events.Topics.Prefix, r.Log)

@@ -24,11 +24,9 @@ type subscription struct {
 }
 
 func (s *subscription) properties() config.Declarations {
-	expression := config.NewParser(config.TypeString, "a regular expression",
-		func(text string) (pattern.List, error) { return pattern.CaseSensitive(text) })
 	return config.Declarations{{Properties: []config.Property{
 		{Name: topicsProperty, Excludes: patternProperty, Value: config.ListOf(config.TopicName).Into(&s.names)},
-		{Name: patternProperty, Value: expression.Into(&s.pattern)},
+		{Name: patternProperty, Value: config.Regex.Into(&s.pattern)},
 	}}}
 }
 

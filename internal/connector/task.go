@@ -9,6 +9,7 @@ import (
 	"github.com/rowtide/rowtide/internal/backfill"
 	"github.com/rowtide/rowtide/internal/meter"
 	"github.com/rowtide/rowtide/internal/pipeline"
+	"github.com/rowtide/rowtide/internal/sink"
 	"github.com/rowtide/rowtide/internal/source"
 )
 
@@ -40,7 +41,7 @@ type Task struct {
 	connector *Connector
 	run       run
 	feed      feed
-	sink      destination
+	sink      sink.Store
 	skipper   *skipper
 	// source is the feed's origin, within its backfill if it has one.
 	source   source.Source
@@ -57,9 +58,9 @@ func (c *Connector) Task(observer Observer) *Task {
 		Observer: observer, name: c.Name, untilCaughtUp: c.UntilCaughtUp, sink: c.sink.traits(),
 		rerouted: c.transforms.Reroutes(),
 	}
-	var to destination
+	var to sink.Store
 	r.wholeCopies = func() bool {
-		copier, can := to.(wholeCopier)
+		copier, can := to.(sink.WholeCopier)
 		return can && copier.NeedsWholeCopies()
 	}
 	feed := c.source.open(r)
@@ -98,8 +99,8 @@ func (t *Task) Run(ctx context.Context) error {
 		return t.redact(err)
 	}
 	loop := pipeline.Pipeline{
-		Source: t.source, Sink: t.sink, WholeTransactions: t.feed.transactional && t.run.sink.holdsTables,
-		Pace: t.run.sink.pace, Log: t.run.Log, Meter: t.run.Meter, Health: t.reportHealth, Owns: t.run.Owns,
+		Source: t.source, Sink: t.sink, WholeTransactions: t.feed.transactional && t.run.sink.HoldsTables,
+		Pace: t.run.sink.Pace, Log: t.run.Log, Meter: t.run.Meter, Health: t.reportHealth, Owns: t.run.Owns,
 	}
 	return t.redact(loop.Run(ctx))
 }
@@ -150,8 +151,8 @@ func (t *Task) Warnings() []string {
 	if t.feed.signals != nil {
 		warnings = append(warnings, t.feed.signals.Warnings()...)
 	}
-	if sink, warns := t.sink.(warner); warns {
-		warnings = append(warnings, sink.Warnings()...)
+	if warner, warns := t.sink.(sink.Warner); warns {
+		warnings = append(warnings, warner.Warnings()...)
 	}
 	for i, warning := range warnings {
 		warnings[i] = t.connector.secrets.Redact(warning)

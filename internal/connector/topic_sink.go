@@ -7,6 +7,7 @@ import (
 
 	"github.com/rowtide/rowtide/internal/change"
 	"github.com/rowtide/rowtide/internal/config"
+	"github.com/rowtide/rowtide/internal/format"
 	"github.com/rowtide/rowtide/internal/sink"
 	"github.com/rowtide/rowtide/internal/sink/kafka"
 )
@@ -23,12 +24,9 @@ type topicSink struct {
 }
 
 func (s *topicSink) properties() config.Declarations {
-	converters := s.converters.connectorProperties()
-	converters.Finish = func(report *config.Report) {
-		s.settings.Key = s.converters.choose(keyPart, s.scope, report)
-		s.settings.Value = s.converters.choose(valuePart, s.scope, report)
-		s.settings.Header = s.converters.choose(headerPart, s.scope, report)
-	}
+	converters := s.converters.connectorProperties(s.scope, func(key, value, header format.Converter) {
+		s.settings.Key, s.settings.Value, s.settings.Header = key, value, header
+	})
 	clients := s.overrides.overrideProperties()
 	clients.Finish = func(report *config.Report) {
 		layered := s.worker.layerClients(writing, s.overrides, report)
@@ -65,7 +63,7 @@ func (s *topicSink) place() place {
 	return placeAt("kafka://"+s.settings.Client[bootstrapServers]+"/"+s.naming().topicPrefix, bootstrapServers)
 }
 
-func (*topicSink) traits() traits { return traits{} }
+func (*topicSink) traits() sink.Traits { return sink.Traits{} }
 
 // complete adds what follows from the properties of the source and the worker.
 func (s *topicSink) complete(name string) kafka.Settings {
@@ -77,7 +75,7 @@ func (s *topicSink) complete(name string) kafka.Settings {
 	return settings
 }
 
-func (s *topicSink) open(r run, from feed) destination {
+func (s *topicSink) open(r run, from feed) sink.Store {
 	settings := s.complete(r.name)
 	settings.Planner, settings.Log, settings.TopicUsed = from.planner, r.Log, r.TopicUsed
 	if r.rerouted {

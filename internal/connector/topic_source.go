@@ -7,6 +7,7 @@ import (
 
 	"github.com/rowtide/rowtide/internal/change"
 	"github.com/rowtide/rowtide/internal/config"
+	"github.com/rowtide/rowtide/internal/format"
 	"github.com/rowtide/rowtide/internal/sink"
 	"github.com/rowtide/rowtide/internal/sink/kafka"
 	"github.com/rowtide/rowtide/internal/source"
@@ -25,12 +26,9 @@ type topicSource struct {
 }
 
 func (s *topicSource) properties() config.Declarations {
-	converters := s.converters.connectorProperties()
-	converters.Finish = func(report *config.Report) {
-		s.settings.Key = s.converters.choose(keyPart, s.scope, report)
-		s.settings.Value = s.converters.choose(valuePart, s.scope, report)
-		s.settings.Header = s.converters.choose(headerPart, s.scope, report)
-	}
+	converters := s.converters.connectorProperties(s.scope, func(key, value, header format.Converter) {
+		s.settings.Key, s.settings.Value, s.settings.Header = key, value, header
+	})
 	clients := s.overrides.overrideProperties()
 	clients.Finish = func(report *config.Report) {
 		layered := s.worker.layerClients(reading, s.overrides, report)
@@ -50,7 +48,7 @@ func (s *topicSource) complete(r run) topics.Settings {
 		settings.Name, settings.Succeeds = r.name, s.values[MigrationMark] != ""
 	}
 	settings.Tasks = min(settings.Tasks, mostTasks)
-	settings.UntilCaughtUp, settings.SkipTruncates = r.untilCaughtUp, r.sink.skipsTruncates
+	settings.UntilCaughtUp, settings.SkipTruncates = r.untilCaughtUp, r.sink.SkipsTruncates
 	settings.Log, settings.TopicUsed = r.Log, r.TopicUsed
 	return settings
 }
@@ -72,7 +70,7 @@ func (topicOrigin) Tables(context.Context) ([]*change.Table, error) { return nil
 func (topicOrigin) Close(context.Context) error                     { return nil }
 func (topicOrigin) Remove(context.Context) error                    { return nil }
 
-func (s *topicSource) offsets(r run, stored checkpoints) Offsets {
+func (s *topicSource) offsets(r run, stored sink.Checkpoints) Offsets {
 	return groupOffsets{func() *topics.Source { return topics.New(s.complete(r)) }, stored}
 }
 
@@ -80,7 +78,7 @@ func (s *topicSource) offsets(r run, stored checkpoints) Offsets {
 // changed last: a request that fails half-way can be repeated.
 type groupOffsets struct {
 	connect func() *topics.Source
-	stored  checkpoints
+	stored  sink.Checkpoints
 }
 
 func (g groupOffsets) List(ctx context.Context) ([]kafka.Entry, error) {

@@ -22,6 +22,11 @@ func TransformClasses() []string { return transformClasses.Names() }
 // PredicateClasses lists those that a predicate may have.
 func PredicateClasses() []string { return transform.Predicates.Names() }
 
+// HasTransform reports whether a config lists a transform that has an effect.
+func HasTransform(values config.Values, effect transform.Effect) bool {
+	return len(transformClasses.Having(effect, values)) > 0
+}
+
 // transformProperties declares the transforms of a config of a class of one type. The source must be known.
 func (c *Connector) transformProperties(of Type, values config.Values) config.Declarations {
 	chain := &c.transforms
@@ -47,9 +52,9 @@ func (c *Connector) transformed(events plan.Planner) plan.Planner {
 		all = all.Then(arrive).Then(c.sinkTransforms.Apply)
 	}
 	source, isDatabase := c.source.(*databaseSource)
-	if sink := c.sink.traits(); isDatabase && sink.holdsTables && c.hasTransforms() {
+	if traits := c.sink.traits(); isDatabase && traits.HoldsTables && c.hasTransforms() {
 		all = deletions{
-			events: events, transforms: all, tombstones: source.events.Tombstones, mirror: sink.mirrors, renames: sink.renames,
+			events: events, transforms: all, tombstones: source.events.Tombstones, mirror: traits.Mirrors, renames: traits.Renames,
 		}.apply
 	}
 	return events.Then(all)

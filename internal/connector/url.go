@@ -2,7 +2,6 @@ package connector
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"net/url"
 	"os"
@@ -25,8 +24,6 @@ var schemePattern = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9+]+:`) // A single le
 // option, which messages quote. That also happens if its login follows too few slashes, or too many.
 var spilledLogin = regexp.MustCompile(`^[^/]*//[^/?#@]*:[^/?#@]*(?:/[^?]*@|[?#].*@)|^[^/]*:(?:/|///+)[^/?]*:[^?]*@`)
 
-var errMalformedURL = errors.New("the URL is malformed; percent-encode any of / ? # @ % in its login and its parameters")
-
 // IsURL tells a URL from a file's path.
 func IsURL(text string) bool { return schemeOf(text) != "" || strings.HasPrefix(text, "${") }
 
@@ -37,7 +34,7 @@ func schemeOf(text string) string {
 // classOfURL finds the class for a URL's scheme. Its error quotes no more of the URL than that.
 func classOfURL(address string, wanted Type) (Class, error) {
 	if spilledLogin.MatchString(address) {
-		return Class{}, errMalformedURL
+		return Class{}, config.ErrMalformedURL
 	}
 	scheme := schemeOf(address)
 	var supported []string
@@ -64,7 +61,7 @@ func valuesOfURL(address string) (config.Values, error) {
 	if err != nil {
 		return nil, err
 	}
-	parameters, err := parametersOf(parsed.RawQuery)
+	parameters, err := config.ParseParameters(parsed.RawQuery)
 	if err != nil {
 		return nil, err
 	}
@@ -81,7 +78,7 @@ func parseURL(address string) (*url.URL, error) {
 	_, text, _ := strings.Cut(address, "://")
 	hosts, parsed, valid := config.SplitHosts(text)
 	if !valid {
-		return nil, errMalformedURL // The parser's error would quote the password.
+		return nil, config.ErrMalformedURL
 	}
 	names := make([]string, len(hosts))
 	for i, host := range hosts {
@@ -104,37 +101,13 @@ func serverValues(address *url.URL, parameters config.Values, pathProperty strin
 		pathProperty:        strings.TrimPrefix(address.Path, "/"),
 	}
 	for name, value := range parameters {
-		if !isConnectorProperty(name) {
+		if !config.IsProperty(name) {
 			name = cmp.Or(aliases[name], "database."+name)
 		}
 		values[name] = value
 	}
-	values["topic.prefix"] = cmp.Or(values["topic.prefix"], notInTopicName.ReplaceAllString(values[pathProperty], "_"), fallback)
+	values["topic.prefix"] = cmp.Or(values["topic.prefix"], TopicPrefix(values[pathProperty]), fallback)
 	return values
-}
-
-func parametersOf(rawQuery string) (config.Values, error) {
-	query, err := url.ParseQuery(strings.ReplaceAll(rawQuery, "+", "%2B")) // An expression needs its plus signs.
-	if err != nil {
-		return nil, errMalformedURL
-	}
-	parameters := config.Values{}
-	for name := range query {
-		parameters[name] = query.Get(name)
-	}
-	return parameters, nil
-}
-
-// withParameters adds parameters to a URL, in the spelling that parametersOf reads.
-func withParameters(address string, parameters url.Values) string {
-	if len(parameters) == 0 {
-		return address
-	}
-	separator := "?"
-	if strings.Contains(address, "?") {
-		separator = "&"
-	}
-	return address + separator + strings.ReplaceAll(parameters.Encode(), "+", "%20")
 }
 
 // loginVariables holds, by scheme, the variables that the database's own clients take a login from.
@@ -166,7 +139,5 @@ func accountName() string {
 	return account.Username
 }
 
-// isConnectorProperty tells a URL's parameter from those of a database's driver, which have no dots.
-func isConnectorProperty(name string) bool {
-	return strings.Contains(name, ".") || name == "transforms" || name == "predicates" || name == unwrapProperty
-}
+// TopicPrefix makes a name fit to start those of topics.
+func TopicPrefix(name string) string { return notInTopicName.ReplaceAllString(name, "_") }

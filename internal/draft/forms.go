@@ -49,15 +49,19 @@ var (
 		id: "mirror", label: "SQL mirror",
 		summary: "A copy in PostgreSQL, MySQL, MariaDB or SQLite that keeps the source's names and follows its changes of structure.",
 	}
-	clickHouse = kind{id: "clickhouse", label: "ClickHouse", summary: "A table of the latest rows for each table.", class: "ClickHouseSink"}
-	sqlSink    = kind{
-		id: "sql", label: "JDBC sink", summary: "Rows in a SQL database, written as Debezium's JDBC sink does.", class: "JdbcSink",
-		preset: config.Values{"insert.mode": "upsert", "primary.key.mode": "record_key", "delete.enabled": "true", "schema.evolution": "basic"},
-	}
 
-	sinks        = []kind{clickHouse, sqlSink}
+	sinks        = sinkKinds()
 	destinations = append([]kind{kafka, mirror}, sinks...)
 )
+
+func sinkKinds() (kinds []kind) {
+	for _, class := range connector.SinkClasses() {
+		form := class.Form
+		kinds = append(kinds, kind{id: form.ID, label: form.Label, summary: form.Summary, class: class.Name, preset: form.Preset})
+	}
+	slices.SortFunc(kinds, func(a, b kind) int { return strings.Compare(a.label, b.label) })
+	return kinds
+}
 
 func (k kind) connectorClass() connector.Class {
 	class, _ := connector.Lookup(k.class)

@@ -11,6 +11,7 @@ import (
 	"github.com/rowtide/rowtide/internal/config"
 	"github.com/rowtide/rowtide/internal/connector"
 	"github.com/rowtide/rowtide/internal/fault"
+	"github.com/rowtide/rowtide/internal/transform"
 )
 
 const (
@@ -115,27 +116,18 @@ func (m *Move) deduce(part string, own config.Values, notations []connector.Nota
 	if len(notations) != 1 {
 		return m.askConverter(part)
 	}
-	notation := notations[0]
+	// The bare text of a column can look like JSON under any converter.
+	notation, mayBeText := notations[0], connector.HasTransform(m.Source, transform.BaresText)
 	switch {
 	case own[part] != "" && slices.Contains(notationsOf(part, own), notation):
 		return own, nil
-	case notation == connector.JSONWithSchema, notation == connector.JSONWithoutSchema && !m.carriesText():
+	case notation == connector.JSONWithSchema, notation == connector.JSONWithoutSchema && !mayBeText:
 		m.note("takes %s from the records; if Kafka Connect's file gives it further options, name that in --worker-file", part)
 		schemas := strconv.FormatBool(notation == connector.JSONWithSchema)
 		return config.Values{part: jsonConverter, part + ".schemas.enable": schemas}, nil
 	default:
 		return m.askConverter(part)
 	}
-}
-
-// carriesText reports whether a record may be just the text of a column, which can look like JSON under any converter.
-func (m *Move) carriesText() bool {
-	for property, value := range m.Source {
-		if strings.HasPrefix(property, "transforms.") && (strings.Contains(value, "EventRouter") || strings.Contains(value, "ExtractField")) {
-			return true
-		}
-	}
-	return false
 }
 
 // notationsOf returns what a converter's records may look like.

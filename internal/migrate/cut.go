@@ -5,9 +5,9 @@ import (
 	"maps"
 	"net/url"
 	"slices"
-	"strings"
 
 	"github.com/rowtide/rowtide/internal/connector"
+	"github.com/rowtide/rowtide/internal/transform"
 )
 
 // mendCut steps Debezium's offsets back if it may have stopped among the records of one change. A delete and its tombstone
@@ -36,7 +36,7 @@ func (m *Move) mendCut(ctx context.Context, left []Offset) (mended []Offset, ste
 // suspectCut says why the last change may be incomplete, or returns "" if the topics show that it is whole.
 func (m *Move) suspectCut(ctx context.Context) string {
 	const unknown = "whether all its records were sent is not known: "
-	if m.hidesDeletes() {
+	if connector.HasTransform(m.Source, transform.HidesDeletes) {
 		return unknown + "a transform may hide them"
 	}
 	topics, err := m.From.topics(ctx, m.Name)
@@ -54,16 +54,4 @@ func (m *Move) suspectCut(ctx context.Context) string {
 		}
 	}
 	return ""
-}
-
-// hidesDeletes reports whether a transform may drop or disguise the first records of a change.
-func (m *Move) hidesDeletes() bool {
-	hiding := []string{"ExtractNew", "ExtractField", "Filter", "DropHeaders"}
-	for property, class := range m.Source {
-		if strings.HasPrefix(property, "transforms.") && strings.HasSuffix(property, ".type") &&
-			slices.ContainsFunc(hiding, func(name string) bool { return strings.Contains(class, name) }) {
-			return true
-		}
-	}
-	return false
 }

@@ -11,7 +11,7 @@ import (
 func TestPositionStepsBackOnlyOverAChangeThatMayBeCutShort(t *testing.T) {
 	const update, before = `{"lsn":9,"lsn_events_processed":1,"messageType":"UPDATE"}`, `{"lsn":9,"messageType":"BEGIN"}`
 	deleted, rekeyed := connector.Endings{Delete: true}, connector.Endings{KeyChange: true}
-	unwrapped := config.Values{"transforms.unwrap.type": "io.debezium.transforms.ExtractNewRecordState"}
+	unwrapped := config.Values{"transforms": "unwrap", "transforms.unwrap.type": "io.debezium.transforms.ExtractNewRecordState"}
 	for name, c := range map[string]struct {
 		class      class
 		source     config.Values

@@ -181,7 +181,7 @@ func TestInheritedConverterIsWhatTheRecordsShow(t *testing.T) {
 		{notations: []connector.Notation{connector.JSONWithoutSchema}, transform: "io.debezium.transforms.outbox.EventRouter"},
 		{},
 	} {
-		m := &Move{Source: config.Values{"transforms.a.type": test.transform}, operator: &Operator{}}
+		m := &Move{Source: config.Values{"transforms": "a", "transforms.a.type": test.transform}, operator: &Operator{}}
 		got, err := m.deduce(part, test.own, test.notations)
 		if !maps.Equal(got, test.want) || test.want == nil && !strings.Contains(fmt.Sprint(err), "--worker-file") {
 			t.Errorf("%v with %v gave %v (%v), want %v", test.own, test.notations, got, err, test.want)

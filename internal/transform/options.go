@@ -6,10 +6,6 @@ import (
 	"github.com/rowtide/rowtide/internal/pattern"
 )
 
-// Regex reads one of Java's regular expressions.
-var Regex = config.NewParser(config.TypeString, "a regular expression",
-	func(text string) (pattern.List, error) { return pattern.CaseSensitive(text) })
-
 var datePattern = config.NewParser(config.TypeString, "a pattern for Java's SimpleDateFormat", javadate.Compile)
 
 var someNames = config.NewParser(config.TypeList, "one or more names, separated by commas", func(text string) ([]string, error) {

@@ -33,7 +33,7 @@ type topicNameMatches struct{ expression pattern.List }
 
 func (t *topicNameMatches) Properties() config.Group {
 	return config.Group{Properties: []config.Property{
-		{Name: "pattern", Required: true, Value: Regex.Into(&t.expression), Help: "What the name must match."},
+		{Name: "pattern", Required: true, Value: config.Regex.Into(&t.expression), Help: "What the name must match."},
 	}}
 }
 

@@ -13,7 +13,7 @@ func (r *regexRouter) Properties() config.Group {
 	var expression pattern.List
 	var replacement string
 	return config.Group{Properties: []config.Property{{
-		Name: "regex", Required: true, Value: Regex.Into(&expression), Help: "What a topic's whole name must match.",
+		Name: "regex", Required: true, Value: config.Regex.Into(&expression), Help: "What a topic's whole name must match.",
 	}, {
 		Name: "replacement", Required: true, Value: config.Text.Into(&replacement),
 		Help: "The new name, in which `$1` or `${name}` stands for a group.",

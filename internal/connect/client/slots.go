@@ -15,6 +15,5 @@ func (c *Client) Slots(ctx context.Context) (rest.Slots, error) {
 
 // DropSlot drops a slot that nobody reads, and that belongs to no connector.
 func (c *Client) DropSlot(ctx context.Context, server, name string) error {
-	_, err := Call[struct{}](ctx, c, http.MethodDelete, "/slots?"+url.Values{"server": {server}, "name": {name}}.Encode(), nil)
-	return err
+	return c.change(ctx, http.MethodDelete, "/slots?"+url.Values{"server": {server}, "name": {name}}.Encode(), nil)
 }

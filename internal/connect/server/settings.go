@@ -4,12 +4,12 @@ import (
 	"cmp"
 	"crypto/tls"
 	"math"
-	"regexp"
 	"time"
 
 	"github.com/rowtide/rowtide/internal/broker"
 	"github.com/rowtide/rowtide/internal/config"
 	"github.com/rowtide/rowtide/internal/connect/rest"
+	"github.com/rowtide/rowtide/internal/connector"
 	"github.com/rowtide/rowtide/internal/sink/kafka"
 )
 
@@ -143,11 +143,9 @@ func javaProperties() config.Group {
 func (s *settings) storeTopic(group string) broker.Topic {
 	derived := "configs"
 	if group != "rowtide" {
-		derived = notInTopicName.ReplaceAllString(group, "_") + "-configs"
+		derived = connector.TopicPrefix(group) + "-configs"
 	}
 	topic := s.configTopic
 	topic.Name = "_rowtide-" + cmp.Or(s.javaConfigs, derived)
 	return topic
 }
-
-var notInTopicName = regexp.MustCompile(`[^A-Za-z0-9._-]`)

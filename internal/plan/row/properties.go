@@ -4,7 +4,6 @@ import (
 	"cmp"
 
 	"github.com/rowtide/rowtide/internal/config"
-	"github.com/rowtide/rowtide/internal/pattern"
 	"github.com/rowtide/rowtide/internal/plan/column"
 )
 
@@ -61,9 +60,6 @@ func (s *Settings) nameProperties() config.Group {
 
 func (s *Settings) rowProperties() config.Group {
 	truncatesStated := false
-	cloudEvents := config.NewParser(config.TypeString, "a regular expression", func(text string) (pattern.List, error) {
-		return pattern.CaseSensitive(text)
-	})
 	return config.Group{Title: "Rows and keys", Properties: []config.Property{{
 		Name: "primary.key.mode", OldNames: []string{"pk.mode"}, Default: string(NoKey), Importance: config.High,
 		Value: config.OneOf(NoKey, Coordinates, RecordKey, RecordValue, RecordHeader).Into(&s.KeyMode),
@@ -89,7 +85,7 @@ func (s *Settings) rowProperties() config.Group {
 		Name: "field.exclude.list", Value: config.List.Into(&s.Exclude),
 		Help: "The fields to leave out, each as `field` or `topic:field`.",
 	}, {
-		Name: "cloud.events.schema.name.pattern", Default: `.*CloudEvents\.Envelope$`, Value: cloudEvents.Into(&s.CloudEvents),
+		Name: "cloud.events.schema.name.pattern", Default: `.*CloudEvents\.Envelope$`, Value: config.Regex.Into(&s.CloudEvents),
 		Help: "Matches the schema names of CloudEvents, whose field `data` is read in place of the value.",
 	}, column.PlaceholderProperty(&s.Placeholder,
 		"What the source writes for a large value that an update left unchanged. The stored value is then kept."),

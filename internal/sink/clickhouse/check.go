@@ -37,7 +37,7 @@ func (s *Sink) refused(err error) (fault.Problems, error) {
 	if fault.ClassOf(err) == fault.Transient {
 		return nil, err
 	}
-	property := URLProperty
+	property := sink.URLProperty
 	if server.IsLoginFailure(err) {
 		property = passwordProperty
 	}
@@ -51,7 +51,7 @@ func (s *Sink) CheckTables(ctx context.Context, tables []*change.Table) (fault.P
 	for _, table := range tables {
 		found, err := s.settings.rows.Describe(s.settings.Planner, table)
 		if err != nil {
-			problems = append(problems, fault.Problem{Property: URLProperty, Message: fmt.Sprintf("table %s: %v", table, err)})
+			problems = append(problems, fault.Problem{Property: sink.URLProperty, Message: fmt.Sprintf("table %s: %v", table, err)})
 		}
 		writes = append(writes, found...)
 	}

@@ -37,8 +37,8 @@ import (
 	"github.com/rowtide/rowtide/internal/sink/document"
 )
 
-// Pace is the time between commits. Each makes a part in every table that changed, which the server has to merge.
-const Pace = 800 * time.Millisecond
+// pace is the time between commits. Each makes a part in every table that changed, which the server has to merge.
+const pace = 800 * time.Millisecond
 
 // Sink writes to one database. Once fenced it stays so, until Reclaim.
 type Sink struct {

@@ -120,7 +120,7 @@ func newFixture(t *testing.T, properties config.Values) *fixture {
 }
 
 func (f *fixture) configure(properties config.Values) {
-	values := config.Values{URLProperty: f.URL()}
+	values := config.Values{sink.URLProperty: f.URL()}
 	maps.Copy(values, properties)
 	f.must(f.settings.Properties().Apply(values, config.Providers{}).Problems.Err())
 }

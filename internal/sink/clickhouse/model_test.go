@@ -11,6 +11,7 @@ import (
 	"github.com/rowtide/rowtide/internal/change"
 	"github.com/rowtide/rowtide/internal/config"
 	"github.com/rowtide/rowtide/internal/fault"
+	"github.com/rowtide/rowtide/internal/sink"
 )
 
 // churn returns a log of changes to a few keys, and the rows that it leaves.
@@ -61,9 +62,9 @@ func TestTableConvergesThroughCrashesMergesAndStaleWriters(t *testing.T) {
 			random := rand.New(rand.NewPCG(seed, seed))
 			f := newFixture(t, nil)
 			if seed%2 == 1 {
-				f.configure(config.Values{URLProperty: f.HTTPURL()})
+				f.configure(config.Values{sink.URLProperty: f.HTTPURL()})
 			} else if seed%4 == 0 {
-				f.configure(config.Values{URLProperty: f.URL() + "?compress=true"})
+				f.configure(config.Values{sink.URLProperty: f.URL() + "?compress=true"})
 			}
 			log, rows := churn(random, 80)
 			type reader struct {

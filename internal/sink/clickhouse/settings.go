@@ -1,10 +1,7 @@
 package clickhouse
 
 import (
-	"log/slog"
-
 	"github.com/rowtide/rowtide/internal/config"
-	"github.com/rowtide/rowtide/internal/plan"
 	"github.com/rowtide/rowtide/internal/plan/row"
 	"github.com/rowtide/rowtide/internal/sink"
 	"github.com/rowtide/rowtide/internal/sink/clickhouse/column"
@@ -15,24 +12,13 @@ import (
 
 // The names of properties that are also used outside their declarations.
 const (
-	URLProperty      = "connection.url"
 	passwordProperty = "connection.password"
 	policyProperty   = "out.of.range.policy"
 )
 
-// Settings says where the sink writes, and how. Properties fills what a user chooses, and whoever assembles the
-// pipeline fills the exported fields.
+// Settings says where the sink writes, and how. Properties fills what a user chooses.
 type Settings struct {
-	// Name is the pipeline's. The checkpoint is stored under it, and writers of one name fence each other.
-	Name string
-	// Share is the part of the pipeline that the sink writes.
-	Share sink.Share
-	// Planner gives the records that each change becomes.
-	Planner plan.Planner
-	// DeadLetters, if set, takes the records that cannot be stored.
-	DeadLetters sink.DeadLetters
-	// Log may be nil, for the default.
-	Log *slog.Logger
+	sink.Run
 
 	address   *server.Address
 	policy    column.Policy
@@ -57,7 +43,7 @@ func (s *Settings) connectionProperties() config.Group {
 	var url string
 	var login server.Login
 	return config.Group{Title: "Connection", Properties: []config.Property{{
-		Name: URLProperty, Prompt: "URL", Required: true, Value: config.Text.Into(&url),
+		Name: sink.URLProperty, Prompt: "URL", Required: true, Value: config.Text.Into(&url),
 		Help: "The server and the database, as `clickhouse://host:9000/cdc` for the native protocol, or as an `http://` or `https://` URL.",
 	}, {
 		Name: "connection.username", Prompt: "User", OldNames: []string{"connection.user"}, Importance: config.High,
@@ -69,7 +55,7 @@ func (s *Settings) connectionProperties() config.Group {
 	}}, Finish: func(report *config.Report) {
 		var err error
 		if s.address, err = server.Parse(url, login); err != nil {
-			report.Reject(URLProperty, "%s is not usable: %v", URLProperty, err)
+			report.Reject(sink.URLProperty, "%s is not usable: %v", sink.URLProperty, err)
 		}
 	}}
 }
@@ -77,17 +63,8 @@ func (s *Settings) connectionProperties() config.Group {
 // Destination names the database in one canonical way and with no secret.
 func (s *Settings) Destination() string { return s.address.String() }
 
-// Mirrors reports whether every row that the source no longer has is deleted, also when a new copy lacks it.
-func (s *Settings) Mirrors() bool { return s.rows.Deletes && s.rows.Truncates }
-
-// Divisible reports whether writers of different topics can work side by side.
-func (s *Settings) Divisible() bool { return s.rows.TableFormat == "" }
-
-// Renames reports whether a table's name depends on more than its source's.
-func (s *Settings) Renames() bool { return s.rows.TableFormat != "" }
-
-// AppliesTruncates reports whether a truncate deletes its table's rows, or is passed over.
-func (s *Settings) AppliesTruncates() bool { return s.rows.Truncates }
+// mirrors reports whether every row that the source no longer has is deleted, also when a new copy lacks it.
+func (s *Settings) mirrors() bool { return s.rows.Deletes && s.rows.Truncates }
 
 // qualified returns the quoted name of one of the database's tables.
 func (s *Settings) qualified(table string) string {

@@ -33,7 +33,7 @@ type sweep struct {
 
 func (w *writer) startSweep(write *row.Write, at int64) error {
 	target, err := w.prepare(write)
-	if target == nil || target.AppendOnly || write.Op == change.Copy && !w.settings.Mirrors() {
+	if target == nil || target.AppendOnly || write.Op == change.Copy && !w.settings.mirrors() {
 		return err
 	}
 	w.sweeps = slices.DeleteFunc(w.sweeps, func(s sweep) bool { return s.target.Name == target.Name })

@@ -106,8 +106,8 @@ func (m *mirror) configure(values config.Values) {
 		servers.Must(m.t, declared.Apply(config.Values(base.With(servers.Properties(values))), config.Providers{}).Problems.Err())
 	}
 	if m.Kind == targets.ClickHouse {
-		settings := clickhouse.Settings{Name: "test", Planner: plans, Log: log}
-		apply(settings.Properties(), servers.Properties{clickhouse.URLProperty: m.URL})
+		settings := clickhouse.Settings{Run: sink.Run{Name: "test", Planner: plans, Log: log}}
+		apply(settings.Properties(), servers.Properties{sink.URLProperty: m.URL})
 		m.sink = clickhouse.New(settings)
 		return
 	}

@@ -40,7 +40,7 @@ func (s *Sink) refused(err error) (fault.Problems, error) {
 	if fault.ClassOf(err) == fault.Transient {
 		return nil, err
 	}
-	property := "connection.url"
+	property := sink.URLProperty
 	if errors.Is(err, server.ErrLogin) {
 		property = "connection.password"
 	}
@@ -56,7 +56,7 @@ func (s *Sink) CheckTables(ctx context.Context, tables []*change.Table) (fault.P
 	for _, table := range tables {
 		writes, err := s.settings.rows.Describe(s.settings.Planner, table)
 		if err != nil {
-			problems = append(problems, fault.Problem{Property: "connection.url", Message: fmt.Sprintf("table %s: %v", table, err)})
+			problems = append(problems, fault.Problem{Property: sink.URLProperty, Message: fmt.Sprintf("table %s: %v", table, err)})
 		}
 		all, foreseen = append(all, writes...), foreseen && len(writes) > 0
 		for _, write := range writes {

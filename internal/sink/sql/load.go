@@ -42,7 +42,7 @@ func (w *writer) needsWholeCopies(ctx context.Context) (bool, error) {
 	if w.settings.mode == alwaysInsert {
 		return true, nil // A backfill would repeat the rows that the stream has added.
 	}
-	if w.catalog.Checkpoint == nil && w.settings.Mirrors() {
+	if w.catalog.Checkpoint == nil && w.settings.tables.Mirror {
 		// Its readers keep the former rows until the new ones are all there.
 		if filled, err := w.catalog.HasRows(ctx); filled || err != nil {
 			return filled, err

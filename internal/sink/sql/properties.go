@@ -6,6 +6,7 @@ import (
 
 	"github.com/rowtide/rowtide/internal/config"
 	"github.com/rowtide/rowtide/internal/plan/row"
+	"github.com/rowtide/rowtide/internal/sink"
 	"github.com/rowtide/rowtide/internal/sink/sql/server"
 )
 
@@ -29,7 +30,7 @@ func (s *Settings) connectionProperties() config.Group {
 	var url string
 	var login server.Login
 	return config.Group{Title: "Connection", Properties: []config.Property{{
-		Name: "connection.url", Prompt: "JDBC URL", Required: true, Value: config.Text.Into(&url),
+		Name: sink.URLProperty, Prompt: "JDBC URL", Required: true, Value: config.Text.Into(&url),
 		Help: "The JDBC URL of a PostgreSQL, MySQL, MariaDB or SQLite database, as in `jdbc:postgresql://host:5432/replica`.",
 	}, {
 		Name: "connection.username", Prompt: "User", OldNames: []string{"connection.user"}, Importance: config.High,
@@ -51,7 +52,7 @@ func (s *Settings) connectionProperties() config.Group {
 	}, Finish: func(report *config.Report) {
 		address, warnings, err := server.Parse(url, login)
 		if err != nil {
-			report.Reject("connection.url", "connection.url: %v", err)
+			report.Reject(sink.URLProperty, "%s: %v", sink.URLProperty, err)
 		}
 		s.address, report.Warnings = address, append(report.Warnings, warnings...)
 	}}

@@ -60,7 +60,7 @@ func (w *writer) openCatalog(ctx context.Context, committed change.Checkpoint) (
 		return err
 	}
 	// A topic that is read again from its start sends no copy, so its rows would be added to those from last time.
-	if committed == nil && w.settings.Mirrors() && !w.settings.Direct {
+	if committed == nil && w.settings.tables.Mirror && !w.settings.Direct {
 		return w.catalog.Disown(ctx)
 	}
 	return nil

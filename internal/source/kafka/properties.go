@@ -7,7 +7,6 @@ import (
 
 	"github.com/rowtide/rowtide/internal/broker"
 	"github.com/rowtide/rowtide/internal/config"
-	"github.com/rowtide/rowtide/internal/pattern"
 )
 
 const (
@@ -26,14 +25,12 @@ func invalidTopicName(name string) bool { return !topicName.MatchString(name) }
 // Properties declares the properties that every sink connector has.
 func (s *Settings) Properties() config.Group {
 	const retried = "An outage is retried for ever, at most five seconds apart."
-	topics := config.NewParser(config.TypeString, "a regular expression",
-		func(text string) (pattern.List, error) { return pattern.CaseSensitive(text) })
 	return config.Group{Title: "Topics and bad records", Finish: s.finish, Properties: []config.Property{{
 		Name: topicsProperty, Prompt: "Topics", Importance: config.High, Excludes: patternProperty,
 		Value: config.ListOf(config.TopicName).Into(&s.Topics),
 		Help:  "The topics to read. One that does not exist yet is waited for.",
 	}, {
-		Name: patternProperty, Importance: config.High, Value: topics.Into(&s.TopicPattern),
+		Name: patternProperty, Importance: config.High, Value: config.Regex.Into(&s.TopicPattern),
 		Help: "Reads each topic whose whole name matches, including those that are created later.",
 	}, {
 		Name: "tasks.max", Default: "1", Importance: config.Medium, Value: config.AtLeast(1).Into(&s.Tasks),

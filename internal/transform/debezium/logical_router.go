@@ -29,7 +29,7 @@ func (r *logicalRouter) Properties() config.Group {
 	var topic, origin string
 	const uncached = "Each topic is routed once, when it is planned."
 	return config.Group{Properties: []config.Property{{
-		Name: "topic.regex", Required: true, Value: transform.Regex.Into(&topics), Help: "Matches the topics to replace.",
+		Name: "topic.regex", Required: true, Value: config.Regex.Into(&topics), Help: "Matches the topics to replace.",
 	}, {
 		Name: "topic.replacement", Required: true, Value: config.Text.Into(&topic),
 		Help: "The new topic, which may refer to the expression's groups.",
@@ -39,7 +39,7 @@ func (r *logicalRouter) Properties() config.Group {
 	}, {
 		Name: "key.field.name", Default: r.keyField, Value: config.Text.Into(&r.keyField), Help: "The field that holds it.",
 	}, {
-		Name: "key.field.regex", Value: transform.Regex.Into(&origins), Help: "Matches the old topic, to put something else in that field.",
+		Name: "key.field.regex", Value: config.Regex.Into(&origins), Help: "Matches the old topic, to put something else in that field.",
 	}, {
 		Name: "key.field.replacement", Value: config.Text.Into(&origin), Help: "What to put there.",
 	}, {

@@ -82,7 +82,7 @@ func (o *outbox) properties(idField string, finish func(), own ...config.Propert
 		Name: "route.by.field", Default: "aggregatetype", Value: config.Text.Into(&o.routeField),
 		Help: "The field that chooses the topic.",
 	}, {
-		Name: "route.topic.regex", Default: "(?<routedByValue>.*)", Value: transform.Regex.Into(&routes),
+		Name: "route.topic.regex", Default: "(?<routedByValue>.*)", Value: config.Regex.Into(&routes),
 		Help: "Matches that field's value. A value that does not match is the topic as it is.",
 	}, {
 		Name: "route.topic.replacement", Default: "outbox.event.${routedByValue}", Value: config.Text.Into(&replacement),

@@ -26,7 +26,7 @@ func (s *script) properties(expression, help string) config.Group {
 	}, {
 		Name: "language", Default: "jsr223.groovy", Value: languages.Checked(), Help: "The language of the expression.",
 	}, {
-		Name: "topic.regex", Value: transform.Regex.Into(&s.topics), Help: "Passes the records of any other topic as they are.",
+		Name: "topic.regex", Value: config.Regex.Into(&s.topics), Help: "Passes the records of any other topic as they are.",
 	}, {
 		Name: "null.handling.mode", Default: "keep", Value: config.OneOf("keep", "drop", "evaluate").Into(&s.onNull),
 		Help: "What to do with a record whose value is null.",

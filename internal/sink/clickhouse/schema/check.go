@@ -13,10 +13,9 @@ import (
 	"github.com/rowtide/rowtide/internal/change"
 	"github.com/rowtide/rowtide/internal/fault"
 	"github.com/rowtide/rowtide/internal/plan/row"
+	"github.com/rowtide/rowtide/internal/sink"
 	"github.com/rowtide/rowtide/internal/sink/clickhouse/server"
 )
-
-const urlProperty = "connection.url"
 
 // The oldest server is the first whose Variant, the type of a list that may be NULL, is fit for production.
 const (
@@ -37,7 +36,7 @@ func (c *Catalog) CheckServer(ctx context.Context) (fault.Problems, error) {
 	var major, minor int
 	if _, err := fmt.Sscanf(version, "%d.%d", &major, &minor); err != nil || major < oldestMajor || major == oldestMajor && minor < oldestMinor {
 		message := fmt.Sprintf("the server is ClickHouse %s; upgrade it to %d.%d or later", version, oldestMajor, oldestMinor)
-		return fault.Problems{{Property: urlProperty, Message: message}}, nil
+		return fault.Problems{{Property: sink.URLProperty, Message: message}}, nil
 	}
 	problems, err := c.checkGrants(ctx, user)
 	if err != nil || c.Cluster == "" {
@@ -80,7 +79,7 @@ func (c *Catalog) checkGrants(ctx context.Context, user string) (problems fault.
 			}
 		}
 		if len(lacking) > 0 {
-			problems = append(problems, fault.Problem{Property: urlProperty, Message: fmt.Sprintf(
+			problems = append(problems, fault.Problem{Property: sink.URLProperty, Message: fmt.Sprintf(
 				"user %s lacks privileges; run: GRANT %s ON %s TO %s", user, strings.Join(lacking, ", "), scope, server.Quote(user))})
 		}
 	}
@@ -123,7 +122,7 @@ func (c *Catalog) Check(ctx context.Context, writes []*row.Write) (problems faul
 		case fault.ClassOf(err) == fault.Transient:
 			return nil, err
 		default:
-			problems = append(problems, fault.Problem{Property: urlProperty, Message: err.Error()})
+			problems = append(problems, fault.Problem{Property: sink.URLProperty, Message: err.Error()})
 		}
 	}
 	for _, property := range c.unused(sources) {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/rowtide/rowtide/internal/change"
 	"github.com/rowtide/rowtide/internal/fault"
+	"github.com/rowtide/rowtide/internal/sink"
 )
 
 // planMirror finds the table that mirrors the request's, or a name for a new one.
@@ -261,7 +262,7 @@ func (c *Catalog) Check(ctx context.Context, tables []*change.Table) (fault.Prob
 		}
 		switch err := c.refuseFilled(ctx, found, name); {
 		case errors.Is(err, errFilled):
-			problems = append(problems, fault.Problem{Property: "connection.url", Message: err.Error()})
+			problems = append(problems, fault.Problem{Property: sink.URLProperty, Message: err.Error()})
 		case err != nil:
 			return nil, err
 		}

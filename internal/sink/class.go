@@ -1,0 +1,129 @@
+package sink
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"strings"
+	"time"
+
+	"github.com/rowtide/rowtide/internal/change"
+	"github.com/rowtide/rowtide/internal/config"
+	"github.com/rowtide/rowtide/internal/fault"
+	"github.com/rowtide/rowtide/internal/plan"
+)
+
+// URLProperty names the server in the config of every class.
+const URLProperty = "connection.url"
+
+// Class is all that the rest of Rowtide knows of a kind of sink. Package connector lists the classes, and the commands, the
+// API, the console and the reference page go by that list.
+type Class struct {
+	// Name is the value of connector.class.
+	Name string
+	// New returns a config for its properties to fill.
+	New func() Config
+	// Product names the server in a pipeline's summary, unless the scheme of Config.Destination does.
+	Product string
+	Form    Form
+	// Mirror is zero if no URL stands for a config of the class.
+	Mirror Mirror
+}
+
+// Form introduces a class in the console.
+type Form struct {
+	ID, Label, Summary string
+	// Preset holds the properties that suit a newcomer better than their defaults.
+	Preset config.Values
+}
+
+// Mirror describes the URLs that stand for a copy of the source's tables.
+type Mirror struct {
+	Schemes []string
+	// Examples and Help make a line in the commands' help.
+	Examples, Help string
+	// Parse is told whether transforms may turn events into plain rows.
+	Parse func(url string, transformed bool) (Config, error)
+}
+
+// Config is the settings of one sink. No method connects to anything.
+type Config interface {
+	Properties() config.Declarations
+	// Destination is a URL with no login and no option, spelled alike for all configs that mean the same place.
+	Destination() string
+	Traits() Traits
+	Build(Run) Store
+}
+
+// Traits is what a source and its pipeline should know about their sink.
+type Traits struct {
+	// HoldsTables says that the sink keeps rows, rather than events.
+	HoldsTables bool
+	// Mirrors says that it also drops the rows that a new copy lacks.
+	Mirrors bool
+	// Renames says that such a mirror names its tables by a format, rather than after their sources.
+	Renames        bool
+	SkipsTruncates bool
+	Cascading      change.Cascading
+	// Prints says that it shows only the values of records, as lines of JSON.
+	Prints bool
+	// Divisible says that writers of different topics can work side by side.
+	Divisible bool
+	// Pace is pipeline.Pipeline.Pace.
+	Pace time.Duration
+}
+
+// Run is what a sink is told about one run of its pipeline.
+type Run struct {
+	// Name is the pipeline's. The checkpoint is stored under it, and writers of one name fence each other.
+	Name string
+	// Share is the part of the pipeline that the sink writes.
+	Share Share
+	// Planner gives the records that each change becomes.
+	Planner plan.Planner
+	// Direct says that changes come straight from a database, in its order and in whole transactions.
+	Direct bool
+	// DeadLetters, if set, takes the records that cannot be stored.
+	DeadLetters DeadLetters
+	// Log may be nil, for the default.
+	Log *slog.Logger
+}
+
+// Store is a Sink whose checkpoint can also be reached while no pipeline runs. It may be Auditable, a Reclaimer, an Outliner,
+// and any of the three that follow.
+type Store interface {
+	Sink
+	Checkpoints
+}
+
+// TableChecker can tell beforehand whether it could take some tables.
+type TableChecker interface {
+	CheckTables(context.Context, []*change.Table) (fault.Problems, error)
+}
+
+// WholeCopier may, when it opens, find that part of a copy would do it harm.
+type WholeCopier interface{ NeedsWholeCopies() bool }
+
+// Warner has something to tell an operator while it runs.
+type Warner interface{ Warnings() []string }
+
+// Checkpoints reaches a pipeline's stored position.
+type Checkpoints interface {
+	// Checkpoint returns what was last committed, or nil, and disturbs no writer.
+	Checkpoint(context.Context) (change.Checkpoint, error)
+	// SetCheckpoint replaces it. Nil removes it.
+	SetCheckpoint(context.Context, change.Checkpoint) error
+}
+
+// ApplyParameters applies the properties in a mirror's URL. One that is not known is an error, since a misspelt exclusion
+// must not pass.
+func ApplyParameters(declared config.Declarations, parameters config.Values) error {
+	report := declared.Apply(parameters, config.Providers{})
+	if err := report.Problems.Err(); err != nil {
+		return errors.New(strings.TrimPrefix(err.Error(), URLProperty+" is not usable: "))
+	}
+	if len(report.Warnings) > 0 {
+		return errors.New(strings.ReplaceAll(strings.Join(report.Warnings, "\n"), " and is ignored", ""))
+	}
+	return nil
+}
