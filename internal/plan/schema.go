@@ -1,5 +1,7 @@
 package plan
 
+import "strconv"
+
 // Type is one of Kafka Connect's data types. Beside each is the form that its values take.
 type Type uint8
 
@@ -18,13 +20,6 @@ const (
 	Map                 // Only an Each produces one.
 	Struct              // Only a Record produces one.
 )
-
-// DecimalName names Connect's decimal: Bytes that hold an unscaled value in big-endian two's complement, with the
-// scale in the parameter "scale".
-const DecimalName = "org.apache.kafka.connect.data.Decimal"
-
-// UnknownName names the schema of a null that came with no schema.
-const UnknownName = "rowtide.Unknown"
 
 // Schema is a Kafka Connect schema. It is not modified once an expression refers to it.
 type Schema struct {
@@ -65,4 +60,10 @@ func (s *Schema) Parameter(name string) string {
 		}
 	}
 	return ""
+}
+
+// Scale returns that of a decimal. Whatever made the schema has checked it.
+func (s *Schema) Scale() int {
+	scale, _ := strconv.Atoi(s.Parameter("scale"))
+	return scale
 }

@@ -27,7 +27,7 @@ func conversionOf(from *plan.Schema, target plan.Type) plan.Func {
 	case from.Type == plan.String:
 		return func(_ *plan.Env, text change.Value) change.Value { return parseScalar(string(text.Bytes()), target) }
 	case from.Name == plan.DecimalName:
-		scale := scaleOf(from)
+		scale := from.Scale()
 		return func(_ *plan.Env, value change.Value) change.Value { return castDecimal(value.Bytes(), scale, target) }
 	case from.Type == plan.Bytes:
 		return nil
@@ -121,7 +121,7 @@ func spellingOf(schema *plan.Schema) func([]byte, change.Value) []byte {
 		unit := millisEach(schema)
 		return func(to []byte, value change.Value) []byte { return javadate.AppendISO(to, value.Number*unit) }
 	case schema.Name == plan.DecimalName:
-		scale := scaleOf(schema)
+		scale := schema.Scale()
 		return func(to []byte, value change.Value) []byte { return javanum.AppendDecimal(to, value.Bytes(), scale) }
 	case schema.Type == plan.Boolean:
 		return func(to []byte, value change.Value) []byte { return strconv.AppendBool(to, value.Number != 0) }

@@ -69,7 +69,7 @@ func (m *maskField) standIn(schema *plan.Schema) (change.Value, error) {
 	value := change.Value{}
 	switch {
 	case schema.Name == plan.DecimalName:
-		value = parseDecimal(cmp.Or(m.replacement, "0"), scaleOf(schema))
+		value = parseDecimal(cmp.Or(m.replacement, "0"), schema.Scale())
 	case schema.Type == plan.Bytes || schema.Type == plan.Struct:
 		return value, fmt.Errorf("is of type %s, which cannot be masked; remove it with ReplaceField", typeNames[schema.Type])
 	case m.replacement == "":

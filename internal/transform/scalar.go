@@ -8,17 +8,10 @@ import (
 	"github.com/rowtide/rowtide/internal/plan"
 )
 
-// Connect's logical types of dates and times.
-const (
-	dateName      = "org.apache.kafka.connect.data.Date"      // Days since 1970.
-	timeName      = "org.apache.kafka.connect.data.Time"      // Milliseconds since midnight.
-	timestampName = "org.apache.kafka.connect.data.Timestamp" // Milliseconds since 1970.
-)
-
 var (
-	dateSchema      = plan.Schema{Type: plan.Int32, Name: dateName, Version: 1}
-	timeSchema      = plan.Schema{Type: plan.Int32, Name: timeName, Version: 1}
-	timestampSchema = plan.Schema{Type: plan.Int64, Name: timestampName, Version: 1}
+	dateSchema      = plan.Schema{Type: plan.Int32, Name: plan.DateName, Version: 1}
+	timeSchema      = plan.Schema{Type: plan.Int32, Name: plan.TimeName, Version: 1}
+	timestampSchema = plan.Schema{Type: plan.Int64, Name: plan.TimestampName, Version: 1}
 )
 
 var typeNames = [...]string{
@@ -34,20 +27,15 @@ func isInteger(t plan.Type) bool { return t >= plan.Int8 && t <= plan.Int64 }
 func isFloat(t plan.Type) bool { return t == plan.Float32 || t == plan.Float64 }
 
 func isTemporal(schema *plan.Schema) bool {
-	return schema.Name == dateName || schema.Name == timeName || schema.Name == timestampName
+	return schema.Name == plan.DateName || schema.Name == plan.TimeName || schema.Name == plan.TimestampName
 }
 
 // millisEach is the length of a temporal type's unit.
 func millisEach(schema *plan.Schema) int64 {
-	if schema.Name == dateName {
+	if schema.Name == plan.DateName {
 		return javadate.DayMillis
 	}
 	return 1
-}
-
-func scaleOf(decimal *plan.Schema) int {
-	scale, _ := strconv.Atoi(decimal.Parameter("scale")) // Whatever made the schema has checked it.
-	return scale
 }
 
 // decimalToFloat rounds once, to a float of some bits.

@@ -20,12 +20,12 @@ var untyped = plan.Node{Schema: &plan.Schema{Type: plan.String, Optional: true, 
 // isFraction reports whether a field is a schemaless number that is not whole. It is held exactly, as a struct of a
 // scale and an unscaled value, where Connect would have a double.
 func (s structure) isFraction(field plan.Node) bool {
-	return s.schemaless && field.Schema.Name == "io.debezium.data.VariableScaleDecimal"
+	return s.schemaless && field.Schema.Name == plan.VariableDecimalName
 }
 
 // isDocument reports whether a field is a schemaless object or array, which is held as its text.
 func (s structure) isDocument(field plan.Node) bool {
-	return s.schemaless && field.Schema.Name == "io.debezium.data.Json"
+	return s.schemaless && field.Schema.Name == plan.JSONName
 }
 
 // scalar returns a field with the type that Connect would see.

@@ -121,11 +121,11 @@ func (t *timestampConverter) write(env *plan.Env, millis change.Value) change.Va
 	switch days, clock := javadate.Split(millis.Number); {
 	case t.target.Type == plan.String:
 		return env.Keep(t.format.Append(env.Scratch, millis.Number))
-	case t.target.Name == dateName:
+	case t.target.Name == plan.DateName:
 		return castInteger(days, plan.Int32)
-	case t.target.Name == timeName:
+	case t.target.Name == plan.TimeName:
 		return change.Int(clock)
-	case t.target.Name == timestampName:
+	case t.target.Name == plan.TimestampName:
 		return millis
 	default:
 		return change.Int(changeUnit(millis.Number, time.Millisecond, t.unit))

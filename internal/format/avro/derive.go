@@ -25,9 +25,9 @@ var logicalTypes = []struct {
 	kind          kind
 }{
 	{plan.DecimalName, "decimal", bytesKind},
-	{"org.apache.kafka.connect.data.Date", "date", intKind},
-	{"org.apache.kafka.connect.data.Time", "time-millis", intKind},
-	{"org.apache.kafka.connect.data.Timestamp", "timestamp-millis", longKind},
+	{plan.DateName, "date", intKind},
+	{plan.TimeName, "time-millis", intKind},
+	{plan.TimestampName, "timestamp-millis", longKind},
 }
 
 // derive maps a Connect schema to Avro. The order of properties is Confluent's, and must stay so.
@@ -142,7 +142,7 @@ func (m Mapping) properties(connect *plan.Schema) object {
 	var properties object
 	if connect.Name == plan.DecimalName {
 		properties.add("scale", connect.Parameter("scale"))
-		properties.add("precision", cmp.Or(connect.Parameter(precisionParameter), defaultPrecision))
+		properties.add("precision", cmp.Or(connect.Parameter(plan.PrecisionParameter), defaultPrecision))
 	}
 	if m.Metadata {
 		properties = append(properties, metadata(connect)...)

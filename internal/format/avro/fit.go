@@ -46,11 +46,11 @@ func (s *schema) agrees(connect *plan.Schema) bool {
 
 // debeziumMeanings gives the meaning of the plain Avro type that suits one of Debezium's.
 var debeziumMeanings = map[string]string{
-	"io.debezium.time.Date":           "org.apache.kafka.connect.data.Date",
-	"io.debezium.time.Time":           "org.apache.kafka.connect.data.Time",
-	"io.debezium.time.Timestamp":      "org.apache.kafka.connect.data.Timestamp",
-	"io.debezium.time.MicroTime":      "time-micros",
-	"io.debezium.time.MicroTimestamp": "timestamp-micros",
+	plan.DebeziumTime + "Date":           plan.DateName,
+	plan.DebeziumTime + "Time":           plan.TimeName,
+	plan.DebeziumTime + "Timestamp":      plan.TimestampName,
+	plan.DebeziumTime + "MicroTime":      "time-micros",
+	plan.DebeziumTime + "MicroTimestamp": "timestamp-micros",
 }
 
 // meaning names a scalar's logical type, in Connect's terms if there are any.

@@ -165,7 +165,7 @@ func (m Mapping) attributes(s *schema, of field) *plan.Schema {
 	if s.logicalName() == plan.DecimalName {
 		supply(connect, "scale", s.scale())
 		if precision := s.properties.get("precision"); precision != "" && precision != defaultPrecision {
-			supply(connect, precisionParameter, precision)
+			supply(connect, plan.PrecisionParameter, precision)
 		}
 	}
 	return connect

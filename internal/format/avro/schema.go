@@ -70,7 +70,6 @@ const (
 	internalTypeProperty = "connect.internal.type"
 	logicalTypeProperty  = "logicalType"
 
-	precisionParameter = "connect.decimal.precision"
 	// defaultPrecision is what Confluent declares for a decimal that has none.
 	defaultPrecision = "64"
 )

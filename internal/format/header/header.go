@@ -51,11 +51,11 @@ func embedded(schema *plan.Schema) format.Spelling {
 
 func plain(schema *plan.Schema) format.Spelling {
 	switch schema.Name {
-	case "org.apache.kafka.connect.data.Date":
+	case plan.DateName:
 		return func(buffer []byte, value change.Value) []byte {
 			return javadate.AppendISO(buffer, value.Number*javadate.DayMillis)
 		}
-	case "org.apache.kafka.connect.data.Time", "org.apache.kafka.connect.data.Timestamp":
+	case plan.TimeName, plan.TimestampName:
 		return func(buffer []byte, value change.Value) []byte { return javadate.AppendISO(buffer, value.Number) }
 	default:
 		return json.Bare(schema)

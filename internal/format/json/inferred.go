@@ -26,11 +26,11 @@ var inferredSchemas = [...]*plan.Schema{
 	nullKind:    {Type: plan.String, Optional: true, Name: plan.UnknownName},
 	booleanKind: plan.Optional(plan.Boolean),
 	integerKind: plan.Optional(plan.Int64),
-	numberKind: {Type: plan.Struct, Optional: true, Name: "io.debezium.data.VariableScaleDecimal", Version: 1, Fields: []plan.Field{
+	numberKind: {Type: plan.Struct, Optional: true, Name: plan.VariableDecimalName, Version: 1, Fields: []plan.Field{
 		{Name: "scale", Schema: plan.Required(plan.Int32)}, {Name: "value", Schema: plan.Required(plan.Bytes)},
 	}},
 	stringKind:   plan.Optional(plan.String),
-	documentKind: {Type: plan.String, Optional: true, Name: "io.debezium.data.Json", Version: 1},
+	documentKind: {Type: plan.String, Optional: true, Name: plan.JSONName, Version: 1},
 }
 
 // outline is a value's kind and, for a row, those of its fields.

@@ -18,7 +18,7 @@ func Quoted(spell format.Spelling) format.Spelling {
 // Bare spells a schema's values as Java does, with bytes in base64 and no quotes.
 func Bare(schema *plan.Schema) format.Spelling {
 	if schema.Name == plan.DecimalName {
-		scale, _ := strconv.Atoi(schema.Parameter("scale"))
+		scale := schema.Scale()
 		return func(buffer []byte, value change.Value) []byte {
 			return javanum.AppendDecimal(buffer, value.Bytes(), scale)
 		}

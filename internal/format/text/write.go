@@ -90,9 +90,9 @@ func each(prefix string, schema *plan.Schema, each plan.Each) format.Encoder {
 func spelling(schema *plan.Schema) format.Spelling {
 	unit := time.Millisecond
 	switch schema.Name {
-	case "org.apache.kafka.connect.data.Date":
+	case plan.DateName:
 		unit = 24 * time.Hour
-	case "org.apache.kafka.connect.data.Time", "org.apache.kafka.connect.data.Timestamp":
+	case plan.TimeName, plan.TimestampName:
 	default:
 		return json.Bare(schema)
 	}

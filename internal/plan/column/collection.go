@@ -62,9 +62,9 @@ func dictionary(keys, values *plan.Schema, convert plan.Func) form {
 }
 
 func vector(element change.Kind) form {
-	name, number := doubleVectorName, plan.Float64
+	name, number := plan.DoubleVectorName, plan.Float64
 	if element == change.Float32 {
-		name, number = floatVectorName, plan.Float32
+		name, number = plan.FloatVectorName, plan.Float32
 	}
 	shown := named(plan.Array, name, nil)
 	shown.schema.Items, shown.build = plan.Required(number), items
@@ -73,7 +73,7 @@ func vector(element change.Kind) form {
 
 func (p planner) sparseVector(logical change.Type) form {
 	refuse := p.refusal(logical, "but an event counts a sparse vector's dimensions only up to 32767; store it as text")
-	shown := record(sparseVectorName, "Sparse double vector",
+	shown := record(plan.SparseVectorName, "Sparse double vector",
 		part{"dimensions", plain(plan.Int16, numberOf)},
 		part{"vector", dictionary(plan.Required(plan.Int16), plan.Required(plan.Float64), nil)})
 	shown.convert = func(env *plan.Env, value change.Value) change.Value {
@@ -89,7 +89,7 @@ func (s *Settings) hstore() form {
 	if s.Hstore == "map" {
 		return dictionary(plan.Required(plan.String), plan.Optional(plan.String), nil)
 	}
-	return named(plan.String, jsonName, spellObject)
+	return named(plan.String, plan.JSONName, spellObject)
 }
 
 func spellObject(env *plan.Env, value change.Value) change.Value {

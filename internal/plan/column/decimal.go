@@ -29,7 +29,7 @@ func (p planner) decimal(logical change.Type) form {
 		}
 		return change.Bytes(value.Bytes())
 	}
-	return connectDecimal(logical.Scale, finite).withParameter(precisionParameter, strconv.Itoa(logical.Length))
+	return connectDecimal(logical.Scale, finite).withParameter(plan.PrecisionParameter, strconv.Itoa(logical.Length))
 }
 
 func connectDecimal(scale int, convert plan.Func) form {
@@ -38,7 +38,7 @@ func connectDecimal(scale int, convert plan.Func) form {
 
 // variableDecimal shows each value with its own scale, less any zeros at the end of its fraction.
 func variableDecimal(refuse plan.Func) form {
-	shown := record(variableDecimalName, "Variable scaled decimal",
+	shown := record(plan.VariableDecimalName, "Variable scaled decimal",
 		part{"scale", plain(plan.Int32, numberOf)},
 		part{"value", plain(plan.Bytes, bytesOf)})
 	shown.convert = func(env *plan.Env, value change.Value) change.Value {

@@ -69,15 +69,15 @@ func (p planner) form(logical change.Type) form {
 	case change.Enum:
 		return enum(logical.Labels)
 	case change.JSON:
-		return named(plan.String, jsonName, nil)
+		return named(plan.String, plan.JSONName, nil)
 	case change.XML:
-		return named(plan.String, xmlName, nil)
+		return named(plan.String, plan.XMLName, nil)
 	case change.UUID:
-		return named(plan.String, uuidName, nil)
+		return named(plan.String, plan.UUIDName, nil)
 	case change.LabelPath:
-		return named(plan.String, labelPathName, nil)
+		return named(plan.String, plan.LabelPathName, nil)
 	case change.TextSearch:
-		return named(plan.String, textSearchName, nil)
+		return named(plan.String, plan.TextSearchName, nil)
 	case change.Binary, change.Opaque:
 		return p.binary()
 	case change.Bits:

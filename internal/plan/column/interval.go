@@ -12,7 +12,7 @@ const averageMonth = 2_629_800
 
 func (p planner) interval(logical change.Type) form {
 	if p.Interval == "string" {
-		return named(plan.String, debeziumTime+"Interval", p.finiteInterval(logical, spellInterval))
+		return named(plan.String, plan.DebeziumTime+"Interval", p.finiteInterval(logical, spellInterval))
 	}
 	refuse := p.refusal(logical, "which is too long to count in microseconds; set interval.handling.mode=string")
 	microseconds := func(env *plan.Env, value change.Value) change.Value {
@@ -24,7 +24,7 @@ func (p planner) interval(logical change.Type) form {
 		}
 		return change.Int(seconds*change.Second + span.Microseconds%change.Second)
 	}
-	return named(plan.Int64, debeziumTime+"MicroDuration", p.finiteInterval(logical, microseconds))
+	return named(plan.Int64, plan.DebeziumTime+"MicroDuration", p.finiteInterval(logical, microseconds))
 }
 
 func spellInterval(env *plan.Env, value change.Value) change.Value {

@@ -18,7 +18,7 @@ func (p planner) mySQLForm(logical change.Type) (shown form, found bool) {
 	case kind == change.Float32 && declared.HasScale:
 		return plain(plan.Float64, nil), true
 	case declared.Name == "YEAR":
-		return named(plan.Int32, debeziumTime+"Year", nil), true
+		return named(plan.Int32, plan.DebeziumTime+"Year", nil), true
 	case len(logical.Labels) > 0:
 		return members(logical), true
 	case kind == change.Bits && logical.Length > 1:
@@ -44,7 +44,7 @@ func wellKnown(env *plan.Env, value change.Value) change.Value {
 
 func (p planner) unsignedBigint(logical change.Type) form {
 	if p.UnsignedBigint == "precise" {
-		return connectDecimal(0, nil).withParameter(precisionParameter, "20")
+		return connectDecimal(0, nil).withParameter(plan.PrecisionParameter, "20")
 	}
 	refuse := p.refusal(logical,
 		"which bigint.unsigned.handling.mode=long cannot carry; set bigint.unsigned.handling.mode=precise")
@@ -64,7 +64,7 @@ func members(logical change.Type) form {
 	}
 	shown := enum(escaped)
 	if logical.Kind != change.Enum {
-		shown.schema.Name = enumSetName
+		shown.schema.Name = plan.EnumSetName
 	}
 	return shown
 }

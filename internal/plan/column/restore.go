@@ -125,7 +125,7 @@ var plainKinds = [...]change.Kind{
 
 // restore goes by a schema's name, or by its type if the name means nothing more, as that of a year or a set does.
 func restore(schema *plan.Schema, declared change.Declaration) (restoration, error) {
-	if schema.Name == UnknownName {
+	if schema.Name == plan.UnknownName {
 		return restores(schema.Type, change.Unknown, nil), nil
 	}
 	families := [...]func(*plan.Schema, change.Declaration) (restoration, bool){

@@ -50,13 +50,13 @@ func restoreMap(schema *plan.Schema) (restoration, error) {
 
 func restoreVector(schema *plan.Schema, _ change.Declaration) (restoration, bool) {
 	switch schema.Name {
-	case floatVectorName, doubleVectorName:
+	case plan.FloatVectorName, plan.DoubleVectorName:
 		if schema.Items == nil || schema.Items.Type != plan.Float32 && schema.Items.Type != plan.Float64 {
 			return restoration{}, false
 		}
 		element := change.Type{Kind: plainKinds[schema.Items.Type]}
 		return restoration{shown: plan.Array, logical: change.Type{Kind: change.Vector, Element: &element}}, true
-	case sparseVectorName:
+	case plan.SparseVectorName:
 		convert := func(_ *plan.Env, fields *unpacked) (change.Value, error) {
 			return change.NewValue(fields.need("dimensions", plan.Int16).Number, fields.need("vector", plan.Map).Bytes()), nil
 		}

@@ -14,7 +14,7 @@ func restoreDecimal(schema *plan.Schema, declared change.Declaration) (restorati
 	switch schema.Name {
 	case plan.DecimalName:
 		return restoreFixed(schema, declared), true
-	case variableDecimalName:
+	case plan.VariableDecimalName:
 		convert := func(_ *plan.Env, fields *unpacked) (change.Value, error) {
 			return newDecimal(fields.need("value", plan.Bytes).Bytes(), fields.need("scale", plan.Int32).Number)
 		}
@@ -33,7 +33,7 @@ func restoreFixed(schema *plan.Schema, declared change.Declaration) restoration 
 		return newDecimal(value.Bytes(), int64(scale))
 	})
 	restored.logical.Scale = scale
-	if precision, _ := numberParameter(schema, precisionParameter); precision > 0 {
+	if precision, _ := numberParameter(schema, plan.PrecisionParameter); precision > 0 {
 		restored.logical.Length = precision
 	} else if strings.EqualFold(declared.Name, "money") {
 		restored.logical.Kind = change.Money

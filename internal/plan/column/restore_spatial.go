@@ -17,15 +17,15 @@ var figures = map[string]change.Kind{
 
 func restoreSpatial(schema *plan.Schema, declared change.Declaration) (restoration, bool) {
 	switch schema.Name {
-	case pointName:
+	case plan.PointName:
 		return restores(plan.Struct, change.Point, unpacking(schema, pointOf)), true
-	case lineName:
+	case plan.LineName:
 		return restores(plan.Struct, change.Line, unpacking(schema, lineOf)), true
-	case circleName:
+	case plan.CircleName:
 		return restores(plan.Struct, change.Circle, restoreCircle(schema)), true
-	case geographyName:
+	case plan.GeographyName:
 		return restores(plan.Struct, change.Geography, unpacking(schema, geometryOf)), true
-	case geometryName:
+	case plan.GeometryName:
 		// MySQL has a POLYGON too, which is a true geometry. It declares no length.
 		if kind, found := figures[strings.ToUpper(declared.Name)]; found && (kind != change.Polygon || declared.Length >= 0) {
 			return restores(plan.Struct, kind, unpacking(schema, figureOf(kind))), true

@@ -6,12 +6,12 @@ import (
 )
 
 var structuredKinds = map[string]change.Kind{
-	debeziumTime + "StructuredDate":           change.Date,
-	debeziumTime + "StructuredTime":           change.Time,
-	debeziumTime + "StructuredZonedTime":      change.ZonedTime,
-	debeziumTime + "StructuredTimestamp":      change.Timestamp,
-	debeziumTime + "StructuredZonedTimestamp": change.ZonedTimestamp,
-	debeziumTime + "StructuredDuration":       change.Interval,
+	plan.DebeziumTime + "StructuredDate":           change.Date,
+	plan.DebeziumTime + "StructuredTime":           change.Time,
+	plan.DebeziumTime + "StructuredZonedTime":      change.ZonedTime,
+	plan.DebeziumTime + "StructuredTimestamp":      change.Timestamp,
+	plan.DebeziumTime + "StructuredZonedTimestamp": change.ZonedTimestamp,
+	plan.DebeziumTime + "StructuredDuration":       change.Interval,
 }
 
 func restoreStructured(schema *plan.Schema) (restoration, bool) {

@@ -337,17 +337,17 @@ func binaryOf(name, data string, parameters ...plan.Parameter) plan.Node {
 
 func TestWhatOtherConnectorsWriteIsRead(t *testing.T) {
 	for want, node := range map[string]plan.Node{
-		"2026":                                   counted(debeziumTime+"Year", 2026),
+		"2026":                                   counted(plan.DebeziumTime+"Year", 2026),
 		`"a,b"`:                                  spelled("io.debezium.data.EnumSet", "a,b"),
-		"P0Y0M0DT0H0M-0.000002S":                 counted(debeziumTime+"NanoDuration", -2000),
-		"P0Y0M3DT0H0M-0.5S":                      spelled(debeziumTime+"Interval", "P3DT-0.5S"),
-		"1969-12-31T23:59:59.999":                counted(connectData+"Timestamp", -1),
-		"infinity":                               counted(debeziumTime+"MicroTimestamp", latestMillisecond),
-		"2025-12-31T18:30:00Z":                   spelled(debeziumTime+"ZonedTimestamp", "2026-01-01T00:00+05:30"),
-		"01:02:03.000004-07:00":                  spelled(debeziumTime+"ZonedTime", "01:02:03.000004000-07:00"),
-		`"a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11"`: spelled(uuidName, "A0EEBC99-9C0B-4EF8-BB6D-6BB9BD380A11"),
+		"P0Y0M0DT0H0M-0.000002S":                 counted(plan.DebeziumTime+"NanoDuration", -2000),
+		"P0Y0M3DT0H0M-0.5S":                      spelled(plan.DebeziumTime+"Interval", "P3DT-0.5S"),
+		"1969-12-31T23:59:59.999":                counted(plan.TimestampName, -1),
+		"infinity":                               counted(plan.DebeziumTime+"MicroTimestamp", latestMillisecond),
+		"2025-12-31T18:30:00Z":                   spelled(plan.DebeziumTime+"ZonedTimestamp", "2026-01-01T00:00+05:30"),
+		"01:02:03.000004-07:00":                  spelled(plan.DebeziumTime+"ZonedTime", "01:02:03.000004000-07:00"),
+		`"a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11"`: spelled(plan.UUIDName, "A0EEBC99-9C0B-4EF8-BB6D-6BB9BD380A11"),
 		"-0.01":                                  binaryOf(plan.DecimalName, "\xff\xff\xff\xff\xff\xff\xff\xff\xff", plan.Parameter{Name: "scale", Value: "2"}),
-		"000000101":                              binaryOf(bitsName, "\x05\x00\x00", plan.Parameter{Name: "length", Value: "9"}),
+		"000000101":                              binaryOf(plan.BitsName, "\x05\x00\x00", plan.Parameter{Name: "length", Value: "9"}),
 	} {
 		column, value, err := restoreConstant(node)
 		if got := column.Type.Format(value); got != want || err != nil {
@@ -366,19 +366,19 @@ func TestAValueWithNoExactFormIsRefused(t *testing.T) {
 		plan.Node
 		cause string
 	}{
-		{counted(debeziumTime+"NanoTimestamp", 1001), "1001, which would be rounded"},
-		{counted(debeziumTime+"NanoTime", 1), "rounded"},
-		{counted(debeziumTime+"MicroTime", 839*change.Hour), "outside the range"},
-		{counted(debeziumTime+"Timestamp", math.MinInt64/2), "outside the range"},
-		{spelled(debeziumTime+"ZonedTimestamp", "2026-01-01T00:00:00.0000000001Z"), "rounded"},
-		{spelled(debeziumTime+"IsoDate", "2026-02-29Z"), "outside the range"},
-		{spelled(debeziumTime+"Interval", "PT9999999999999H"), "outside the range"},
-		{spelled(debeziumTime+"Date", "2026-01-01"), "does not suit its name"},
-		{spelled(uuidName, "a0eebc99"), "not a valid value"},
+		{counted(plan.DebeziumTime+"NanoTimestamp", 1001), "1001, which would be rounded"},
+		{counted(plan.DebeziumTime+"NanoTime", 1), "rounded"},
+		{counted(plan.DebeziumTime+"MicroTime", 839*change.Hour), "outside the range"},
+		{counted(plan.DebeziumTime+"Timestamp", math.MinInt64/2), "outside the range"},
+		{spelled(plan.DebeziumTime+"ZonedTimestamp", "2026-01-01T00:00:00.0000000001Z"), "rounded"},
+		{spelled(plan.DebeziumTime+"IsoDate", "2026-02-29Z"), "outside the range"},
+		{spelled(plan.DebeziumTime+"Interval", "PT9999999999999H"), "outside the range"},
+		{spelled(plan.DebeziumTime+"Date", "2026-01-01"), "does not suit its name"},
+		{spelled(plan.UUIDName, "a0eebc99"), "not a valid value"},
 		{binaryOf(plan.DecimalName, "", plan.Parameter{Name: "scale", Value: "2"}), "not a valid value"},
-		{binaryOf(bitsName, "\x04", plan.Parameter{Name: "length", Value: "2"}), "outside the range"},
-		{plan.NewStruct(plan.Schema{Name: variableDecimalName}, scale), "not a valid value"},
-		{plan.NewStruct(plan.Schema{Name: variableDecimalName}, scale, plan.Member{Name: "value", Node: binaryOf("", "1")}), "range"},
+		{binaryOf(plan.BitsName, "\x04", plan.Parameter{Name: "length", Value: "2"}), "outside the range"},
+		{plan.NewStruct(plan.Schema{Name: plan.VariableDecimalName}, scale), "not a valid value"},
+		{plan.NewStruct(plan.Schema{Name: plan.VariableDecimalName}, scale, plan.Member{Name: "value", Node: binaryOf("", "1")}), "range"},
 		{plan.NewStruct(plan.Schema{Name: "shop.Address"}, scale), "is a struct"},
 	} {
 		_, _, err := restoreConstant(test.Node)
@@ -417,7 +417,7 @@ func FuzzFigure(f *testing.F) {
 	f.Fuzz(func(t *testing.T, wkb []byte) {
 		for name := range figures {
 			declared := []plan.Parameter{{Name: declaredPrefix + "type", Value: name}, {Name: declaredPrefix + "length", Value: "0"}}
-			like := plan.Schema{Name: geometryName, Parameters: declared}
+			like := plan.Schema{Name: plan.GeometryName, Parameters: declared}
 			_, value, err := restoreConstant(plan.NewStruct(like, plan.Member{Name: "wkb", Node: binaryOf("", string(wkb))}))
 			if size := len(value.Bytes()); err == nil && (size == 0 || size%pointSize != 0) {
 				t.Errorf("a %s has %d bytes", name, size)

@@ -15,19 +15,19 @@ import (
 
 func restoreText(schema *plan.Schema, declared change.Declaration) (restoration, bool) {
 	switch schema.Name {
-	case jsonName:
+	case plan.JSONName:
 		return restores(plan.String, change.JSON, nil), true
-	case xmlName:
+	case plan.XMLName:
 		return restores(plan.String, change.XML, nil), true
-	case labelPathName:
+	case plan.LabelPathName:
 		return restores(plan.String, change.LabelPath, nil), true
-	case textSearchName:
+	case plan.TextSearchName:
 		return restores(plan.String, change.TextSearch, nil), true
-	case uuidName:
+	case plan.UUIDName:
 		return restores(plan.String, change.UUID, lowerUUID), true
-	case enumName:
+	case plan.EnumName:
 		return restoration{shown: plan.String, logical: change.Type{Kind: change.Enum, Labels: labels(schema)}}, true
-	case bitsName:
+	case plan.BitsName:
 		return restoreBits(schema, declared), true
 	default:
 		return restoration{}, false

@@ -106,6 +106,9 @@ func (p planner) markMasked(planned *field) bool {
 	return true
 }
 
+// declaredPrefix starts the parameters that tell how the source declares a column.
+const declaredPrefix = "__debezium.source.column."
+
 func (p planner) propagate(planned *field) {
 	add := func(name, value string) {
 		planned.form = planned.withParameter(declaredPrefix+name, value)

@@ -23,10 +23,10 @@ func spatial(kind change.Kind) form {
 	case change.Point:
 		return point()
 	case change.Line:
-		return optional(record(lineName, "Geometry (LINE)",
+		return optional(record(plan.LineName, "Geometry (LINE)",
 			coordinate("a", 0), coordinate("b", 1), coordinate("c", 2)))
 	case change.Circle:
-		return optional(record(circleName, "Geometry (CIRCLE)",
+		return optional(record(plan.CircleName, "Geometry (CIRCLE)",
 			part{"center", point()}, coordinate("radius", 2)))
 	case change.Segment:
 		return figure(lineString, constant(extensions("lseg")))
@@ -37,7 +37,7 @@ func spatial(kind change.Kind) form {
 	case change.Path:
 		return path()
 	case change.Geography:
-		return record(geographyName, "Geography", part{"wkb", plain(plan.Bytes, bytesOf)}, reference(referenceOf))
+		return record(plan.GeographyName, "Geography", part{"wkb", plain(plan.Bytes, bytesOf)}, reference(referenceOf))
 	default:
 		return geometry(bytesOf, referenceOf, none)
 	}
@@ -50,7 +50,7 @@ func point() form {
 	wkb := func(env *plan.Env, value change.Value) change.Value {
 		return env.Keep(append(appendHeader(env.Scratch, wkbPoint), value.Bytes()[:pointSize]...))
 	}
-	return record(pointName, "Geometry (POINT)",
+	return record(plan.PointName, "Geometry (POINT)",
 		coordinate("x", 0), coordinate("y", 1), part{"wkb", optional(plain(plan.Bytes, wkb))}, reference(referenceOf))
 }
 
@@ -71,7 +71,7 @@ func referenceOf(_ *plan.Env, value change.Value) change.Value {
 
 func geometry(wkb, srid, extensions plan.Func) form {
 	text := plan.Required(plan.String)
-	shown := record(geometryName, "Geometry", part{"wkb", plain(plan.Bytes, wkb)}, reference(srid),
+	shown := record(plan.GeometryName, "Geometry", part{"wkb", plain(plan.Bytes, wkb)}, reference(srid),
 		part{"extensions", optional(dictionary(text, text, extensions))})
 	shown.schema.Version = 2
 	return optional(shown)

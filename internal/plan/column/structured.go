@@ -60,7 +60,7 @@ func (p planner) precision() part {
 }
 
 func structure(name string, units []part, others ...part) form {
-	return record(debeziumTime+"Structured"+name, "", slices.Concat(units, others)...)
+	return record(plan.DebeziumTime+"Structured"+name, "", slices.Concat(units, others)...)
 }
 
 // reading is one number that a value holds.

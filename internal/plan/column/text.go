@@ -21,7 +21,7 @@ const (
 func keep(env *plan.Env, text string) change.Value { return env.Keep(append(env.Scratch, text...)) }
 
 func enum(labels []string) form {
-	return named(plan.String, enumName, nil).withParameter("allowed", strings.Join(labels, ","))
+	return named(plan.String, plan.EnumName, nil).withParameter("allowed", strings.Join(labels, ","))
 }
 
 func (s *Settings) binary() form {
@@ -53,7 +53,7 @@ func bits(length int) form {
 	if length == 0 {
 		length = math.MaxInt32
 	}
-	shown := named(plan.Bytes, bitsName, func(env *plan.Env, value change.Value) change.Value {
+	shown := named(plan.Bytes, plan.BitsName, func(env *plan.Env, value change.Value) change.Value {
 		number := value.Bytes()
 		for len(number) > 0 && number[0] == 0 {
 			number = number[1:]

@@ -32,11 +32,11 @@ func (p planner) temporal(logical change.Type) form {
 	case change.Time:
 		return p.time(logical)
 	case change.ZonedTime:
-		return named(plan.String, debeziumTime+"ZonedTime", spellZonedTime)
+		return named(plan.String, plan.DebeziumTime+"ZonedTime", spellZonedTime)
 	case change.Timestamp:
 		return p.timestamp(logical)
 	case change.ZonedTimestamp:
-		shown := named(plan.String, debeziumTime+"ZonedTimestamp", spellTimestamp(logical.Scale, "infinity", "-infinity"))
+		shown := named(plan.String, plan.DebeziumTime+"ZonedTimestamp", spellTimestamp(logical.Scale, "infinity", "-infinity"))
 		shown.zero = plan.Text(epochText)
 		return shown
 	default:
@@ -50,13 +50,13 @@ func (p planner) date() form {
 	}
 	switch p.Time {
 	case "connect":
-		return named(plan.Int32, connectData+"Date", days)
+		return named(plan.Int32, plan.DateName, days)
 	case "isostring":
-		return named(plan.String, debeziumTime+"IsoDate", func(env *plan.Env, value change.Value) change.Value {
+		return named(plan.String, plan.DebeziumTime+"IsoDate", func(env *plan.Env, value change.Value) change.Value {
 			return env.Keep(append(change.AppendDate(env.Scratch, days(env, value).Number), 'Z'))
 		})
 	default:
-		return named(plan.Int32, debeziumTime+"Date", days)
+		return named(plan.Int32, plan.DebeziumTime+"Date", days)
 	}
 }
 
@@ -65,15 +65,15 @@ func (p planner) time(logical change.Type) form {
 	nanoseconds := func(_ *plan.Env, value change.Value) change.Value { return change.Int(value.Number * 1000) }
 	switch {
 	case p.Time == "connect":
-		return named(plan.Int32, connectData+"Time", milliseconds)
+		return named(plan.Int32, plan.TimeName, milliseconds)
 	case p.Time == "isostring":
-		return named(plan.String, debeziumTime+"IsoTime", spellTime)
+		return named(plan.String, plan.DebeziumTime+"IsoTime", spellTime)
 	case p.Time == "nanoseconds":
-		return named(plan.Int64, debeziumTime+"NanoTime", nanoseconds)
+		return named(plan.Int64, plan.DebeziumTime+"NanoTime", nanoseconds)
 	case p.Time == "adaptive" && logical.Scale <= millisecondDigits:
-		return named(plan.Int32, debeziumTime+"Time", milliseconds)
+		return named(plan.Int32, plan.DebeziumTime+"Time", milliseconds)
 	default:
-		return named(plan.Int64, debeziumTime+"MicroTime", nil)
+		return named(plan.Int64, plan.DebeziumTime+"MicroTime", nil)
 	}
 }
 
@@ -94,15 +94,15 @@ func (p planner) timestamp(logical change.Type) form {
 		"which is outside the range of time.precision.mode="+p.Time+"; set time.precision.mode=isostring")
 	switch {
 	case p.Time == "connect":
-		return named(plan.Int64, connectData+"Timestamp", epochMilliseconds)
+		return named(plan.Int64, plan.TimestampName, epochMilliseconds)
 	case p.Time == "isostring":
-		return named(plan.String, debeziumTime+"IsoTimestamp", spellTimestamp(0, latestTimestamp, earliestTimestamp))
+		return named(plan.String, plan.DebeziumTime+"IsoTimestamp", spellTimestamp(0, latestTimestamp, earliestTimestamp))
 	case p.Time == "nanoseconds":
-		return named(plan.Int64, debeziumTime+"NanoTimestamp", epochNanoseconds(refuse))
+		return named(plan.Int64, plan.DebeziumTime+"NanoTimestamp", epochNanoseconds(refuse))
 	case p.Time != "microseconds" && logical.Scale <= millisecondDigits:
-		return named(plan.Int64, debeziumTime+"Timestamp", epochMilliseconds)
+		return named(plan.Int64, plan.DebeziumTime+"Timestamp", epochMilliseconds)
 	default:
-		return named(plan.Int64, debeziumTime+"MicroTimestamp", epochMicroseconds(refuse))
+		return named(plan.Int64, plan.DebeziumTime+"MicroTimestamp", epochMicroseconds(refuse))
 	}
 }
 

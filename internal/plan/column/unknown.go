@@ -52,7 +52,7 @@ func spellings(placeholder []byte, schema *plan.Schema) []change.Value {
 	if shown := placeholderFor(schema, placeholder); shown != nil {
 		packed = append(packed, Pack(shown)(&env))
 	}
-	if schema.Name == jsonName {
+	if schema.Name == plan.JSONName {
 		packed = append(packed, Pack(call(mapPlaceholder(placeholder), spellObject))(&env))
 	}
 	return packed
@@ -61,7 +61,7 @@ func spellings(placeholder []byte, schema *plan.Schema) []change.Value {
 // placeholderFor returns nil if the schema has no value that a reader could tell from data.
 func placeholderFor(schema *plan.Schema, placeholder []byte) plan.Expr {
 	switch {
-	case schema.Name == uuidName:
+	case schema.Name == plan.UUIDName:
 		return plan.Text(nameUUID(placeholder))
 	case schema.Type == plan.String:
 		return plan.Const(textPlaceholder(placeholder))
@@ -69,7 +69,7 @@ func placeholderFor(schema *plan.Schema, placeholder []byte) plan.Expr {
 		return plan.Const(change.Bytes(placeholder))
 	case schema.Type == plan.Map:
 		return entries(mapPlaceholder(placeholder))
-	case (schema.Name == geometryName || schema.Name == geographyName) && len(schema.Fields) > 0:
+	case (schema.Name == plan.GeometryName || schema.Name == plan.GeographyName) && len(schema.Fields) > 0:
 		fields := make(plan.Record, len(schema.Fields))
 		fields[0] = plan.Const(change.Bytes(placeholder))
 		return fields

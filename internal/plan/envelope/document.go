@@ -69,7 +69,7 @@ var documentMarkerNames = [len(markerNames)]change.Value{
 	change.Backfilled:   markerNames[change.Backfilled],
 }
 
-var jsonText = &plan.Schema{Type: plan.String, Optional: true, Name: "io.debezium.data.Json", Version: 1}
+var jsonText = &plan.Schema{Type: plan.String, Optional: true, Name: plan.JSONName, Version: 1}
 
 func (e tableEvent) document(variant plan.Variant) []plan.Shape {
 	before, after, keyed := plan.Null, plan.Null, plan.Before

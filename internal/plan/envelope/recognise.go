@@ -46,7 +46,7 @@ func LikenessOf(schema *plan.Schema) Likeness {
 // HasParts tells the struct of a row or a block from that of one column's values, such as a decimal's. The schema may be nil.
 func HasParts(schema *plan.Schema) bool {
 	return schema != nil && schema.Type == plan.Struct &&
-		!strings.HasPrefix(schema.Name, "io.debezium.data.") && !strings.HasPrefix(schema.Name, "io.debezium.time.")
+		!strings.HasPrefix(schema.Name, plan.DebeziumData) && !strings.HasPrefix(schema.Name, plan.DebeziumTime)
 }
 
 func mayBeRow(schema *plan.Schema) bool {

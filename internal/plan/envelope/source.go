@@ -35,7 +35,7 @@ func (p *planner) sourceBlock(table *change.Table) plan.Member {
 	markerSchema := &plan.Schema{
 		Type:     plan.String,
 		Optional: true,
-		Name:     "io.debezium.data.Enum",
+		Name:     plan.EnumName,
 		Version:  1,
 		Parameters: []plan.Parameter{
 			{Name: "allowed", Value: "true,first,first_in_data_collection,last_in_data_collection,last,false,incremental"},

@@ -37,7 +37,7 @@ func couchbaseCode(op change.Op) plan.Func {
 
 // couchbaseContent undoes what JSON with no schema makes of a document: base64 if it was bytes, and otherwise a value.
 func couchbaseContent(content plan.Node) plan.Expr {
-	if isNull(content) || content.Schema.Type == plan.Bytes || content.Schema.Name == "io.debezium.data.Json" {
+	if isNull(content) || content.Schema.Type == plan.Bytes || content.Schema.Name == plan.JSONName {
 		return content.Expr
 	}
 	return plan.Call{Of: scalarText(content), Func: func(env *plan.Env, text change.Value) change.Value {

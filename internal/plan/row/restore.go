@@ -10,8 +10,8 @@ import (
 
 // verbatim names the forms that Debezium's sink does not know, and so stores as the text or number that they are.
 var verbatim = []string{
-	"io.debezium.time.Interval", "io.debezium.time.NanoDuration",
-	"io.debezium.time.IsoDate", "io.debezium.time.IsoTime", "io.debezium.time.IsoTimestamp",
+	plan.DebeziumTime + "Interval", plan.DebeziumTime + "NanoDuration",
+	plan.DebeziumTime + "IsoDate", plan.DebeziumTime + "IsoTime", plan.DebeziumTime + "IsoTimestamp",
 }
 
 // restore recovers a field's column. Only a mirror goes further than Debezium's sink does.

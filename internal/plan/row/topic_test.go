@@ -7,7 +7,6 @@ import (
 	"github.com/rowtide/rowtide/internal/change"
 	"github.com/rowtide/rowtide/internal/fault"
 	"github.com/rowtide/rowtide/internal/plan"
-	"github.com/rowtide/rowtide/internal/plan/column"
 )
 
 const (
@@ -28,7 +27,7 @@ func number(name string, value int64) plan.Member {
 }
 
 func unknown(name string) plan.Member {
-	return scalar(name, plan.Schema{Type: plan.String, Name: column.UnknownName}, plan.Null)
+	return scalar(name, plan.Schema{Type: plan.String, Name: plan.UnknownName}, plan.Null)
 }
 
 func object(fields ...plan.Member) plan.Node { return plan.NewStruct(plan.Schema{}, fields...) }

@@ -38,7 +38,7 @@ func (o *documentOutbox) Apply(shape plan.Shape) ([]plan.Shape, error) {
 			return nil, errors.New("the event holds no document; for a table, use io.debezium.transforms.outbox.EventRouter")
 		}
 		return givenDocument(o.Use, after.Expr, &o.rules, func(planned planDocument) ([]plan.Shape, error) {
-			row, err := planned.object("io.debezium.data.Json")
+			row, err := planned.object(plan.JSONName)
 			if err != nil {
 				return nil, err
 			}
@@ -52,5 +52,5 @@ func (o *documentOutbox) asTimestamp(member plan.Member) plan.Node {
 	if member.Name != o.timeField || member.Schema.Type != plan.Int64 {
 		return member.Node
 	}
-	return plan.Node{Schema: &plan.Schema{Type: plan.Int64, Name: "io.debezium.time.Timestamp", Version: 1}, Expr: member.Expr}
+	return plan.Node{Schema: &plan.Schema{Type: plan.Int64, Name: plan.DebeziumTime + "Timestamp", Version: 1}, Expr: member.Expr}
 }

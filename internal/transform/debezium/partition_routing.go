@@ -3,7 +3,6 @@ package debezium
 import (
 	"fmt"
 	"math"
-	"strconv"
 
 	"github.com/rowtide/rowtide/internal/change"
 	"github.com/rowtide/rowtide/internal/config"
@@ -102,9 +101,9 @@ func (p *partitionRouting) hashOf(schema *plan.Schema) hasher {
 func hashCodeOf(schema *plan.Schema) hasher {
 	switch schema.Name {
 	case plan.DecimalName:
-		scale, _ := strconv.Atoi(schema.Parameter("scale"))
+		scale := schema.Scale()
 		return func(value change.Value) int32 { return javahash.Decimal(value.Bytes(), scale) }
-	case "org.apache.kafka.connect.data.Date":
+	case plan.DateName:
 		return func(value change.Value) int32 { return javahash.Long(value.Number * javadate.DayMillis) }
 	default:
 		return plainHashCodes[schema.Type]

@@ -30,10 +30,10 @@ func parseZone(text string) (*time.Location, error) {
 
 // unitsPerSecond holds the schemas of timestamps that have no zone.
 var unitsPerSecond = map[string]int64{
-	"org.apache.kafka.connect.data.Timestamp": 1e3,
-	"io.debezium.time.Timestamp":              1e3,
-	"io.debezium.time.MicroTimestamp":         1e6,
-	"io.debezium.time.NanoTimestamp":          1e9,
+	plan.TimestampName:                   1e3,
+	plan.DebeziumTime + "Timestamp":      1e3,
+	plan.DebeziumTime + "MicroTimestamp": 1e6,
+	plan.DebeziumTime + "NanoTimestamp":  1e9,
 }
 
 var sourceUnitsPerSecond = map[string]int64{"ts_ms": 1e3, "ts_us": 1e6, "ts_ns": 1e9}
@@ -47,13 +47,13 @@ func (z zone) conversion(member plan.Member, inRow bool) plan.Func {
 		return shift(perSecond, func(local int64) int64 { return -z.offsetOfLocal(local) })
 	}
 	switch member.Schema.Name {
-	case "io.debezium.time.ZonedTimestamp":
+	case plan.DebeziumTime + "ZonedTimestamp":
 		// Debezium looks the offset up as though the value's own clock were the zone's.
 		return respell("2006-01-02T15:04:05.999999999", func(parsed time.Time) int64 {
 			_, own := parsed.Zone()
 			return z.offsetOfLocal(parsed.Unix() + int64(own))
 		})
-	case "io.debezium.time.ZonedTime":
+	case plan.DebeziumTime + "ZonedTime":
 		return respell("15:04:05.999999999", func(time.Time) int64 { return z.offsetAt(time.Now().Unix()) })
 	default:
 		return nil

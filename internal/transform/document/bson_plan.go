@@ -44,7 +44,7 @@ func (p bsonPlanner) value(of form, name string, at place) (plan.Node, error) {
 	case null:
 		return plan.Node{Schema: plan.Optional(plan.String), Expr: plan.Null}, nil
 	case instant:
-		schema := &plan.Schema{Type: plan.Int64, Optional: true, Name: "org.apache.kafka.connect.data.Timestamp", Version: 1}
+		schema := &plan.Schema{Type: plan.Int64, Optional: true, Name: plan.TimestampName, Version: 1}
 		return plan.Node{Schema: schema, Expr: at.scalar()}, nil
 	case floatNumber:
 		return plan.Node{Schema: plan.Optional(plan.Float64), Expr: at.widened()}, nil
@@ -76,7 +76,7 @@ func (p bsonPlanner) array(of form, name string, at place) (plan.Node, error) {
 	element, fits := widening.element(of)
 	switch {
 	case !fits && p.MixedArraysAsText:
-		return plan.Node{Schema: &plan.Schema{Type: plan.String, Optional: true, Name: "io.debezium.data.Json", Version: 1}, Expr: at.scalar()}, nil
+		return plan.Node{Schema: &plan.Schema{Type: plan.String, Optional: true, Name: plan.JSONName, Version: 1}, Expr: at.scalar()}, nil
 	case !fits:
 		return plan.Node{}, fmt.Errorf("the array %.300s mixes types, so no schema fits it; "+
 			"set array.encoding=document on ExtractNewDocumentState, or leave an outbox's payload unexpanded", name)

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strconv"
 
 	"github.com/rowtide/rowtide/internal/change"
 	"github.com/rowtide/rowtide/internal/plan"
@@ -86,8 +85,6 @@ func (t term) as(wanted kind) term {
 	return t
 }
 
-const variableScaleDecimal = "io.debezium.data.VariableScaleDecimal"
-
 var plainKinds = map[plan.Type]kind{
 	plan.Boolean: booleanKind, plan.String: textKind, plan.Float32: floatKind, plan.Float64: floatKind,
 	plan.Int8: integerKind, plan.Int16: integerKind, plan.Int32: integerKind, plan.Int64: integerKind,
@@ -98,13 +95,12 @@ func termOf(node plan.Node) term {
 	switch schema := node.Schema; {
 	case schema == nil || schema.Name == plan.UnknownName:
 		return nullTerm
-	case schema.Name == variableScaleDecimal:
+	case schema.Name == plan.VariableDecimalName:
 		scale, _ := node.Field("scale")
 		unscaled, _ := node.Field("value")
 		return decimal(scalar(otherKind, unscaled.Expr), scalar(integerKind, scale.Expr))
 	case schema.Name == plan.DecimalName:
-		scale, _ := strconv.Atoi(schema.Parameter("scale"))
-		return decimal(scalar(otherKind, node.Expr), constant(integerKind, change.Int(int64(scale))))
+		return decimal(scalar(otherKind, node.Expr), constant(integerKind, change.Int(int64(schema.Scale()))))
 	case schema.Type == plan.Struct:
 		present := scalar(structKind, presence(node))
 		present.node = node
