@@ -139,22 +139,3 @@ func AppendElements(buffer []byte, env *plan.Env, list []byte, parts []Encoder, 
 	env.Item = outer
 	return buffer
 }
-
-// Presence returns a scalar that is present just where the value of any expression is.
-func Presence(expr plan.Expr) plan.Expr {
-	switch expr := expr.(type) {
-	case plan.Record:
-		return plan.Const(change.Bool(true))
-	case plan.Each:
-		return expr.Of
-	case plan.Native:
-		return Presence(expr.Shown)
-	case plan.Case:
-		return plan.Case{
-			On: expr.On, Present: Presence(expr.Present), Null: Presence(expr.Null),
-			Unchanged: Presence(expr.Unchanged), Absent: Presence(expr.Absent),
-		}
-	default:
-		return expr
-	}
-}

@@ -29,7 +29,7 @@ func (e *Env) Focus(c *change.Change) {
 
 // Keep takes back Scratch after a function has appended to it, and returns what was appended:
 //
-//	return env.Keep(hex.AppendEncode(env.Scratch, argument.Bytes))
+//	return env.Keep(hex.AppendEncode(env.Scratch, argument.Bytes()))
 func (e *Env) Keep(scratch []byte) change.Value {
 	added := scratch[len(e.Scratch):len(scratch):len(scratch)]
 	e.Scratch = scratch

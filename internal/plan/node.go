@@ -18,6 +18,11 @@ type Member struct {
 	Node
 }
 
+// IndexOf returns the place of the first member of a name, or -1.
+func IndexOf(members []Member, name string) int {
+	return slices.IndexFunc(members, func(member Member) bool { return member.Name == name })
+}
+
 // NewStruct returns a struct of the members. Its name and other attributes come from like.
 func NewStruct(like Schema, members ...Member) Node {
 	like.Type, like.Fields = Struct, make([]Field, len(members))
@@ -40,6 +45,14 @@ func (n Node) Field(name string) (Node, bool) {
 	return Node{n.Schema.Fields[index].Schema, project(n.Expr, index)}, true
 }
 
+// At returns the Field at the end of a path, or the zero Node if there is none.
+func (n Node) At(path ...string) Node {
+	for _, name := range path {
+		n, _ = n.Field(name)
+	}
+	return n
+}
+
 // Members returns each Field of a struct, in a new slice.
 func (n Node) Members() []Member {
 	members := make([]Member, len(n.Schema.Fields))
@@ -58,7 +71,7 @@ func (n Node) Rebuild(like Schema, members ...Member) Node {
 
 // IfPresent returns an expression that is one thing where n has a value, and another where it has none.
 func (n Node) IfPresent(then, otherwise Expr) Expr {
-	on := witness(n.Expr)
+	on := Presence(n.Expr)
 	switch value, constant := Constant(on); {
 	case !constant:
 		return Case{On: on, Present: then, Null: otherwise, Unchanged: otherwise, Absent: otherwise}
@@ -85,17 +98,17 @@ func (n Node) OrDefault() Node {
 	return Node{n.Schema, native}
 }
 
-// witness returns a scalar that is present just where an expression of any type is.
-func witness(expr Expr) Expr {
+// Presence returns a scalar that is present just where an expression of any type is.
+func Presence(expr Expr) Expr {
 	switch expr := expr.(type) {
 	case Record:
 		return Const(change.Bool(true))
 	case Each:
 		return expr.Of
 	case Native:
-		return witness(expr.Shown)
+		return Presence(expr.Shown)
 	case Case:
-		return expr.mapBranches(witness)
+		return expr.mapBranches(Presence)
 	default:
 		return expr
 	}

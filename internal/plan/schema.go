@@ -21,6 +21,9 @@ const (
 	Struct              // Only a Record produces one.
 )
 
+// IsInteger reports whether the type is one of the whole numbers.
+func (t Type) IsInteger() bool { return t >= Int8 && t <= Int64 }
+
 // Schema is a Kafka Connect schema. It is not modified once an expression refers to it.
 type Schema struct {
 	Type       Type

@@ -94,7 +94,7 @@ func parseScalar(text string, target plan.Type) change.Value {
 	if target == plan.Boolean {
 		return change.Bool(strings.EqualFold(text, "true"))
 	}
-	if isInteger(target) {
+	if target.IsInteger() {
 		number, err := strconv.ParseInt(text, 10, bitsOf[target])
 		if err != nil {
 			return change.Value{}
@@ -125,7 +125,7 @@ func spellingOf(schema *plan.Schema) func([]byte, change.Value) []byte {
 		return func(to []byte, value change.Value) []byte { return javanum.AppendDecimal(to, value.Bytes(), scale) }
 	case schema.Type == plan.Boolean:
 		return func(to []byte, value change.Value) []byte { return strconv.AppendBool(to, value.Number != 0) }
-	case isInteger(schema.Type):
+	case schema.Type.IsInteger():
 		return func(to []byte, value change.Value) []byte { return strconv.AppendInt(to, value.Number, 10) }
 	case isFloat(schema.Type):
 		return func(to []byte, value change.Value) []byte {

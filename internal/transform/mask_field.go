@@ -76,7 +76,7 @@ func (m *maskField) standIn(schema *plan.Schema) (change.Value, error) {
 		value = change.Int(0) // It has no bytes either.
 	case schema.Type == plan.String:
 		value = change.String(m.replacement)
-	case !isTemporal(schema) && (isInteger(schema.Type) || isFloat(schema.Type)):
+	case !isTemporal(schema) && (schema.Type.IsInteger() || isFloat(schema.Type)):
 		value = parseScalar(m.replacement, schema.Type)
 	}
 	if value.State != change.Present {

@@ -1,8 +1,6 @@
 package transform
 
 import (
-	"slices"
-
 	"github.com/rowtide/rowtide/internal/change"
 	"github.com/rowtide/rowtide/internal/config"
 	"github.com/rowtide/rowtide/internal/pattern"
@@ -18,7 +16,7 @@ func (h *hasHeaderKey) Properties() config.Group {
 }
 
 func (h *hasHeaderKey) Test(shape plan.Shape, then Verdict) ([]plan.Shape, error) {
-	return then(slices.ContainsFunc(shape.Headers, func(header plan.Member) bool { return header.Name == h.name }))
+	return then(plan.IndexOf(shape.Headers, h.name) >= 0)
 }
 
 type recordIsTombstone struct{}

@@ -22,8 +22,6 @@ var typeNames = [...]string{
 
 var bitsOf = [...]int{plan.Int8: 8, plan.Int16: 16, plan.Int32: 32, plan.Int64: 64, plan.Float32: 32, plan.Float64: 64}
 
-func isInteger(t plan.Type) bool { return t >= plan.Int8 && t <= plan.Int64 }
-
 func isFloat(t plan.Type) bool { return t == plan.Float32 || t == plan.Float64 }
 
 func isTemporal(schema *plan.Schema) bool {

@@ -2,7 +2,6 @@ package transform
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/rowtide/rowtide/internal/plan"
@@ -17,13 +16,9 @@ type structure struct {
 	schemaless bool
 }
 
-func (s structure) index(name string) int {
-	return slices.IndexFunc(s.members, func(member plan.Member) bool { return member.Name == name })
-}
-
 // field fails if a schema has no such field.
 func (s structure) field(name string) (plan.Node, error) {
-	if index := s.index(name); index >= 0 {
+	if index := plan.IndexOf(s.members, name); index >= 0 {
 		return s.members[index].Node, nil
 	}
 	if s.schemaless {

@@ -63,7 +63,7 @@ func (t *timestampConverter) Apply(shape plan.Shape) ([]plan.Shape, error) {
 	if err != nil {
 		return nil, err
 	}
-	if index := whole.index(t.field); index >= 0 {
+	if index := plan.IndexOf(whole.members, t.field); index >= 0 {
 		if whole.members[index].Node, err = t.convert("field "+t.field, whole.members[index].Node); err != nil {
 			return nil, err
 		}

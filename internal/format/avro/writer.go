@@ -57,7 +57,7 @@ func (w writer) Compile(node plan.Node) (format.Encoder, error) {
 		return nil, fmt.Errorf("two different structs have one name, which Avro does not allow: %w", err)
 	}
 	bind := w.binder(source{node, own, encode})
-	presence := plan.Compile(format.Presence(node.Expr))
+	presence := plan.Compile(plan.Presence(node.Expr))
 	return func(buffer []byte, env *plan.Env) []byte {
 		if node.Schema.Optional && presence(env).State != change.Present {
 			return buffer

@@ -116,9 +116,8 @@ func (p planner) schemaDefault() plan.Expr {
 	if err != nil || p.column.Default.State != change.Present || shown.schema.Type >= plan.Array {
 		return nil
 	}
-	var env plan.Env
-	value := plan.Compile(shown.of(plan.Const(p.column.Default)))(&env)
-	if env.Err() != nil || value.State != change.Present {
+	value, carried := plan.Constant(shown.of(plan.Const(p.column.Default)))
+	if !carried || value.State != change.Present {
 		return nil
 	}
 	return plan.Const(value)

@@ -115,6 +115,4 @@ func (u *unpacked) need(name string, shown plan.Type) change.Value {
 	return value
 }
 
-func alike(one, other plan.Type) bool { return one == other || isInteger(one) && isInteger(other) }
-
-func isInteger(shown plan.Type) bool { return shown >= plan.Int8 && shown <= plan.Int64 }
+func alike(one, other plan.Type) bool { return one == other || one.IsInteger() && other.IsInteger() }

@@ -25,10 +25,7 @@ const (
 
 // LikenessOf goes by the schema's name where that tells, and otherwise by its fields.
 func LikenessOf(schema *plan.Schema) Likeness {
-	field := func(name string) *plan.Schema {
-		found, _ := plan.Node{Schema: schema}.Field(name)
-		return found.Schema
-	}
+	field := func(name string) *plan.Schema { return plan.Node{Schema: schema}.At(name).Schema }
 	switch op := field("op"); {
 	case op == nil, op.Type != plan.String, strings.HasSuffix(schema.Name, ".Value"):
 		return NoEvent

@@ -65,7 +65,7 @@ func scalarText(scalar plan.Node) plan.Expr {
 			return env.Keep(strconv.AppendInt(env.Scratch, whole.Number, 10))
 		}}
 	case plan.Struct:
-		parts := []plan.Expr{field(scalar, "scale").Expr, field(scalar, "value").Expr}
+		parts := []plan.Expr{scalar.At("scale").Expr, scalar.At("value").Expr}
 		return scalar.IfPresent(plan.Combine{Of: parts, Func: func(env *plan.Env, parts []change.Value) change.Value {
 			return env.Keep(change.AppendDecimal(env.Scratch, change.NewValue(parts[0].Number, parts[1].Bytes())))
 		}}, plan.Null)

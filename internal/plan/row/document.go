@@ -33,17 +33,17 @@ type documentParts struct {
 func (r *record) recogniseDocument() bool {
 	value, from := r.Value, r.Variant
 	switch {
-	case from.Op == change.Truncate && indexOf(r.Headers, plan.EventHeader) >= 0, r.Notice && from.Table.Engine == "couchbase":
+	case from.Op == change.Truncate && plan.IndexOf(r.Headers, plan.EventHeader) >= 0, r.Notice && from.Table.Engine == "couchbase":
 		r.code, r.document = plan.Text("t"), &documentParts{}
 	case isMongoEvent(value):
-		r.code, r.source, r.ownTable = field(value, "op").Expr, field(value, "source"), nameAfterCollection
-		r.document = &documentParts{extended: true, key: field(r.Key, "id").Expr, content: field(value, "after").Expr}
-		if description := field(value, "updateDescription"); description.Schema != nil {
+		r.code, r.source, r.ownTable = value.At("op").Expr, value.At("source"), nameAfterCollection
+		r.document = &documentParts{extended: true, key: r.Key.At("id").Expr, content: value.At("after").Expr}
+		if description := value.At("updateDescription"); description.Schema != nil {
 			r.document.described = description.IfPresent(plan.Text(""), plan.Null)
 		}
 	case isStruct(value) && has(value, "event", "key", "cas", "bySeqno", "revSeqno"):
-		r.code = plan.Call{Of: field(value, "event").Expr, Func: couchbaseCode(from.Op)}
-		r.document = &documentParts{key: field(value, "key").Expr, content: couchbaseContent(field(value, "content"))}
+		r.code = plan.Call{Of: value.At("event").Expr, Func: couchbaseCode(from.Op)}
+		r.document = &documentParts{key: value.At("key").Expr, content: couchbaseContent(value.At("content"))}
 	case !r.direct() && isBlob(r.Key) && isBlob(value):
 		r.recogniseRawJSON()
 	}
@@ -51,15 +51,15 @@ func (r *record) recogniseDocument() bool {
 }
 
 func isMongoEvent(value plan.Node) bool {
-	after := field(value, "after")
-	return isStruct(value) && has(value, "op") && has(field(value, "source"), "db", "collection", "ord") && (isNull(after) || isBlob(after))
+	after := value.At("after")
+	return isStruct(value) && has(value, "op") && has(value.At("source"), "db", "collection", "ord") && (isNull(after) || isBlob(after))
 }
 
 // CompileTombstone plans a tombstone as a document's. Its step is nil unless the record may be one, which only the
 // table that it leads to can tell for sure.
 func (s *Settings) CompileTombstone(shape plan.Shape, compile func(Write) (plan.Step, error)) (plan.Step, error) {
 	r := record{Settings: s, Shape: shape, genre: tombstone, ownTable: nameAfterTable}
-	switch id := field(shape.Key, "id"); {
+	switch id := shape.Key.At("id"); {
 	case shape.Variant.Table == nil || shape.Variant.Op == change.Truncate || !isNull(shape.Value):
 		return nil, nil
 	case isBlob(shape.Key):

@@ -53,7 +53,7 @@ func (r record) keyFields(row plan.Node, topic string) ([]plan.Member, error) {
 func (r record) checkKeyIsShown(key []plan.Member, row plan.Node) error {
 	for _, part := range key {
 		original, untouched := part.Expr.(plan.Native)
-		shown, found := field(row, part.Name).Expr.(plan.Native)
+		shown, found := row.At(part.Name).Expr.(plan.Native)
 		if r.mirror != nil && untouched && (!found || shown.Cell.Index != original.Cell.Index) {
 			return fault.Operator.Errorf("field %s is masked, changed or removed in the row, but the mirror would store it as it "+
 				"is in the key; do the same to the key with a $Key transform, or choose another key with message.key.columns", part.Name)
@@ -97,7 +97,7 @@ func (r record) otherKey(key []plan.Member, header plan.Node) ([]plan.Eval, erro
 			return nil, nil
 		}
 		old := part
-		if found := field(header, part.Name); found.Schema != nil {
+		if found := header.At(part.Name); found.Schema != nil {
 			old.Node = found
 		}
 		if old.Schema.Type != part.Schema.Type || old.Schema.Name != part.Schema.Name {

@@ -18,20 +18,10 @@ func isStruct(node plan.Node) bool {
 	return !isNull(node) && envelope.HasParts(node.Schema)
 }
 
-// field returns the zero Node if there is no such field.
-func field(node plan.Node, name string) plan.Node {
-	found, _ := node.Field(name)
-	return found
-}
-
 func has(node plan.Node, names ...string) bool {
-	return !slices.ContainsFunc(names, func(name string) bool { return field(node, name).Schema == nil })
+	return !slices.ContainsFunc(names, func(name string) bool { return node.At(name).Schema == nil })
 }
 
 func isBlob(node plan.Node) bool {
 	return !isNull(node) && (node.Schema.Type == plan.String || node.Schema.Type == plan.Bytes)
-}
-
-func indexOf(fields []plan.Member, name string) int {
-	return slices.IndexFunc(fields, func(field plan.Member) bool { return field.Name == name })
 }

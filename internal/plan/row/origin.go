@@ -44,7 +44,7 @@ func (r record) place() []plan.Eval {
 
 // sourceNumber returns a whole number of the event's source, or null.
 func (r record) sourceNumber(name string) plan.Expr {
-	if found := field(r.source, name); found.Schema != nil && (found.Schema.Type == plan.Int64 || found.Schema.Type == plan.Int32) {
+	if found := r.source.At(name); found.Schema != nil && (found.Schema.Type == plan.Int64 || found.Schema.Type == plan.Int32) {
 		return found.Expr
 	}
 	return plan.Null

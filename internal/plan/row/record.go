@@ -60,14 +60,14 @@ func (s *Settings) recognise(shape plan.Shape) (record, error) {
 		return r, err
 	}
 	if isCloudEvent {
-		value = field(value, "data")
+		value = value.At("data")
 	}
 	switch likeness := envelope.LikenessOf(value.Schema); {
 	case !isStruct(value):
 		return r, errNoFields
 	case likeness == envelope.ChangeEvent, likeness == envelope.MessageEvent, likeness == envelope.OnlyOp && s.EnvelopesOnly:
-		r.code = field(value, "op").Expr
-		r.before, r.after, r.source = field(value, "before"), field(value, "after"), field(value, "source")
+		r.code = value.At("op").Expr
+		r.before, r.after, r.source = value.At("before"), value.At("after"), value.At("source")
 	case isMetadata(value):
 		r.genre = metadata
 	case s.EnvelopesOnly:
@@ -135,7 +135,7 @@ func (r record) oldKey() (plan.Node, bool) {
 }
 
 func (r record) header(name string) (plan.Node, bool) {
-	index := indexOf(r.Headers, name)
+	index := plan.IndexOf(r.Headers, name)
 	if index < 0 {
 		return plan.Node{}, false
 	}

@@ -57,7 +57,7 @@ func (r record) route(planFor func(destination) (plan.Step, error)) (plan.Step, 
 
 // sourceField returns a string of the event's source, or null.
 func (r record) sourceField(name string) plan.Expr {
-	if found := field(r.source, name); found.Schema != nil && found.Schema.Type == plan.String {
+	if found := r.source.At(name); found.Schema != nil && found.Schema.Type == plan.String {
 		return found.Expr
 	}
 	return plan.Null

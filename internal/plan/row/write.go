@@ -73,7 +73,7 @@ func (s *Settings) included(row plan.Node, topic string) []plan.Member {
 func (s *Settings) arrange(key, row []plan.Member) []plan.Member {
 	var leading []plan.Member
 	for _, part := range key {
-		index := indexOf(row, part.Name)
+		index := plan.IndexOf(row, part.Name)
 		if index >= 0 && s.mirror != nil {
 			row[index] = part
 			continue
@@ -112,7 +112,7 @@ func (r record) addColumns(w *Write, fields, key []plan.Member, placeholder []by
 		w.Table.Columns, w.Values = append(w.Table.Columns, restored), append(w.Values, value)
 	}
 	for _, part := range key {
-		index := indexOf(fields, part.Name)
+		index := plan.IndexOf(fields, part.Name)
 		w.Table.Key = append(w.Table.Key, index)
 		w.Table.Columns[index].Nullable = false
 		w.Values[index] = present(w.Values[index], &w.Table.Columns[index])
@@ -156,7 +156,7 @@ func (r record) formerRow(fields []plan.Member, columns []change.Column) ([]plan
 	}
 	former := make([]plan.Eval, len(fields))
 	for i, now := range fields {
-		old := plan.Member{Name: now.Name, Node: field(r.before, now.Name)}
+		old := plan.Member{Name: now.Name, Node: r.before.At(now.Name)}
 		if old.Schema == nil {
 			former[i] = plan.Compile(plan.Const{State: change.Absent})
 			continue

@@ -30,7 +30,7 @@ func (c *changedFields) Apply(shape plan.Shape) ([]plan.Shape, error) {
 	if !isEvent(shape.Value) && !isEvent(shape.Follows) {
 		return transform.Unchanged(shape)
 	}
-	before, after := field(shape.Value, "before"), field(shape.Value, "after")
+	before, after := shape.Value.At("before"), shape.Value.At("after")
 	add := func(header string, changed bool) {
 		if header != "" {
 			schema := &plan.Schema{Type: plan.Array, Optional: true, Name: header, Items: plan.Optional(plan.String)}

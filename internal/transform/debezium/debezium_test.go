@@ -74,7 +74,7 @@ func run(apply plan.Transform, table *change.Table, ops ...change.Op) (records [
 	err = plan.NewRunner(events.Then(apply), func(shape plan.Shape) (plan.Step, error) {
 		value := shape.Value
 		if isEvent(value) {
-			value = field(value, "op")
+			value = value.At("op")
 		} else if value.Schema == nil || shape.Variant.Op == change.Heartbeat {
 			value = plan.Node{Schema: plan.Required(plan.String), Expr: plan.Text("-")}
 		}
@@ -121,7 +121,7 @@ func TestUnwrapKeepsADeleteForEachAudience(t *testing.T) {
 
 func TestUnwrapLeavesColumnsNative(t *testing.T) {
 	check := mustConfigure(t, "ExtractNewRecordState", "delete.tombstone.handling.mode=rewrite").Then(func(shape plan.Shape) ([]plan.Shape, error) {
-		if _, native := field(shape.Value, "status").Expr.(plan.Native); !native {
+		if _, native := shape.Value.At("status").Expr.(plan.Native); !native {
 			t.Error("a database sink would not get the cell")
 		}
 		return transform.Unchanged(shape)

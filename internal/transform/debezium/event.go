@@ -25,22 +25,10 @@ func isEvent(value plan.Node) bool {
 
 func isStruct(node plan.Node) bool { return node.Schema != nil && node.Schema.Type == plan.Struct }
 
-func isInteger(schema *plan.Schema) bool {
-	return schema.Type >= plan.Int8 && schema.Type <= plan.Int64
-}
-
 // isNull reports whether a node is null in every record. An event's rows are either that or never null.
 func isNull(node plan.Node) bool {
 	null, constant := plan.Constant(node.IsNull())
 	return constant && null.Number != 0
-}
-
-// field returns the zero Node if there is no such field.
-func field(node plan.Node, path ...string) plan.Node {
-	for _, name := range path {
-		node, _ = node.Field(name)
-	}
-	return node
 }
 
 // requireField returns the field that an option names, with its default in place of null.
@@ -84,15 +72,11 @@ func withDefaults(node plan.Node) plan.Node {
 	return mapFields(node, func(member plan.Member) plan.Node { return member.OrDefault() })
 }
 
-func indexOf(members []plan.Member, name string) int {
-	return slices.IndexFunc(members, func(member plan.Member) bool { return member.Name == name })
-}
-
 // withFields adds fields to a struct, which must not have their names yet.
 func withFields(node plan.Node, like plan.Schema, added ...plan.Member) (plan.Node, error) {
 	members := node.Members()
 	for _, member := range added {
-		if indexOf(members, member.Name) >= 0 {
+		if plan.IndexOf(members, member.Name) >= 0 {
 			return node, fmt.Errorf("cannot add the field %s, because there is one of that name; choose another", member.Name)
 		}
 		members = append(members, member)

@@ -75,7 +75,7 @@ func (h *headerToValue) Apply(shape plan.Shape) ([]plan.Shape, error) {
 func insert(into plan.Node, insertions []insertion) (plan.Node, error) {
 	members := withDefaults(into).Members()
 	set := func(name string, node plan.Node) {
-		if index := indexOf(members, name); index >= 0 {
+		if index := plan.IndexOf(members, name); index >= 0 {
 			members[index].Node = node
 		} else {
 			members = append(members, plan.Member{Name: name, Node: node})

@@ -56,14 +56,14 @@ func (o *outbox) givenInsert(shape plan.Shape, then func(after plan.Node) ([]pla
 	if !isEvent(shape.Value) {
 		return transform.Unchanged(shape)
 	}
-	return givenText(field(shape.Value, "op").Expr, func(op string) ([]plan.Shape, error) {
+	return givenText(shape.Value.At("op").Expr, func(op string) ([]plan.Shape, error) {
 		switch op {
 		case "d", "t":
 			return nil, nil
 		case "u":
 			return nil, o.update(shape)
 		default:
-			return then(field(shape.Value, "after"))
+			return then(shape.Value.At("after"))
 		}
 	})
 }
@@ -135,7 +135,7 @@ func (m *message) place(wanted placement) error {
 		m.shape.Headers = append(m.shape.Headers, member)
 	case wanted.place == inEnvelope:
 		m.beside = append(m.beside, member)
-	case isInteger(found.Schema) || isNull(found):
+	case found.Schema.Type.IsInteger() || isNull(found):
 		m.shape.Partition = found.Expr
 	default:
 		return fmt.Errorf("field %s is not a whole number, so it cannot be the partition", wanted.field)
@@ -145,7 +145,7 @@ func (m *message) place(wanted placement) error {
 
 // timestamp falls back on when the event was processed.
 func (m *message) timestamp() (plan.Expr, error) {
-	processed := field(m.shape.Value, "ts_ms").Expr
+	processed := m.shape.Value.At("ts_ms").Expr
 	if m.timeField == "" {
 		return processed, nil
 	}
@@ -184,7 +184,7 @@ func (m message) routed(route change.Value) ([]plan.Shape, error) {
 			return nil, err
 		}
 	}
-	if !isInteger(version.Schema) && !isNull(version) {
+	if !version.Schema.Type.IsInteger() && !isNull(version) {
 		return nil, fmt.Errorf("field %s is not a whole number, so it cannot be the schema's version", m.versionField)
 	}
 	return plan.Given(version.Expr, func(version change.Value) ([]plan.Shape, error) {

@@ -61,14 +61,14 @@ func (p *partitionRouting) Apply(shape plan.Shape) ([]plan.Shape, error) {
 
 func locate(event plan.Node, path []string) plan.Node {
 	if len(path) > 1 && path[0] == "change" {
-		if path[0] = "after"; isNull(field(event, "after")) {
+		if path[0] = "after"; isNull(event.At("after")) {
 			path[0] = "before"
 		}
 	}
-	if isNull(field(event, path[:max(len(path)-1, 0)]...)) {
+	if isNull(event.At(path[:max(len(path)-1, 0)]...)) {
 		return plan.Node{}
 	}
-	return field(event, path...).OrDefault()
+	return event.At(path...).OrDefault()
 }
 
 func (p *partitionRouting) choose(_ *plan.Env, numbers []change.Value) change.Value {

@@ -66,7 +66,7 @@ func (t *timezone) Apply(shape plan.Shape) ([]plan.Shape, error) {
 		return t.convert(shape, nil), nil
 	}
 	return givenText(shape.Topic, func(topic string) ([]plan.Shape, error) {
-		return givenText(field(shape.Value, "source", "table").Expr, func(table string) ([]plan.Shape, error) {
+		return givenText(shape.Value.At("source", "table").Expr, func(table string) ([]plan.Shape, error) {
 			fields, listed := t.listedFields(topic, table)
 			if listed == t.excludes && len(fields) == 0 {
 				return transform.Unchanged(shape)

@@ -39,10 +39,10 @@ func (u *unwrap) Apply(shape plan.Shape) ([]plan.Shape, error) {
 	if u.documents != nil && isDocumentEvent(event) {
 		return u.documents(shape)
 	}
-	row := field(event, "after")
+	row := event.At("after")
 	deleted := isNull(row)
 	if deleted {
-		row = field(event, "before")
+		row = event.At("before")
 	}
 	switch {
 	case isNull(row) && (shape.Broadcast || shape.Variant.Op == change.Truncate):

@@ -29,12 +29,12 @@ func newUnwrapDocument(use transform.Use) transform.Transformer {
 
 // isDocumentEvent reports whether a value is one of MongoDB's change events.
 func isDocumentEvent(value plan.Node) bool {
-	return isEvent(value) && field(value, "updateDescription").Schema != nil
+	return isEvent(value) && value.At("updateDescription").Schema != nil
 }
 
 // isDocumentKey reports whether a key holds an _id as JSON text. One that came with no schema has no name.
 func isDocumentKey(key plan.Node) bool {
-	id := field(key, "id").Schema
+	id := key.At("id").Schema
 	return id != nil && id.Type == plan.String && !isNull(key) && (key.Schema.Name == "" || strings.HasSuffix(key.Schema.Name, ".Key"))
 }
 
@@ -45,7 +45,7 @@ func (u *unwrapDocument) Apply(shape plan.Shape) ([]plan.Shape, error) {
 	case !isDocumentKey(shape.Key), !isNull(event) && !isDocumentEvent(event):
 		return transform.Unchanged(shape)
 	}
-	return givenDocument(u.Use, field(shape.Key, "id").Expr, &u.rules, func(id planDocument) ([]plan.Shape, error) {
+	return givenDocument(u.Use, shape.Key.At("id").Expr, &u.rules, func(id planDocument) ([]plan.Shape, error) {
 		// Debezium puts the name of the key's schema before the field's, although it has none.
 		key, err := id("null.id")
 		if err != nil {
@@ -71,14 +71,14 @@ type unwrapped struct {
 }
 
 func (r unwrapped) event() ([]plan.Shape, error) {
-	after, update := field(r.shape.Value, "after"), field(r.shape.Value, "updateDescription")
+	after, update := r.shape.Value.At("after"), r.shape.Value.At("updateDescription")
 	return givenPresence(after, func(whole bool) ([]plan.Shape, error) {
 		if whole {
 			return r.expand(after, &r.rules)
 		}
 		return givenPresence(update, func(described bool) ([]plan.Shape, error) {
 			if described {
-				return r.update(field(update, "updatedFields"))
+				return r.update(update.At("updatedFields"))
 			}
 			return r.delete()
 		})
@@ -96,7 +96,7 @@ func (r unwrapped) update(fields plan.Node) ([]plan.Shape, error) {
 }
 
 func (r unwrapped) delete() ([]plan.Shape, error) {
-	return givenText(field(r.shape.Value, "op").Expr, func(op string) ([]plan.Shape, error) {
+	return givenText(r.shape.Value.At("op").Expr, func(op string) ([]plan.Shape, error) {
 		switch r.deleted = true; {
 		case op == "t":
 			return r.truncate(r.shape), nil
@@ -105,7 +105,7 @@ func (r unwrapped) delete() ([]plan.Shape, error) {
 		case r.deletion == dropped:
 			return nil, nil
 		case r.deletion == markedAsRow:
-			return r.expand(field(r.shape.Value, "before"), &r.rules)
+			return r.expand(r.shape.Value.At("before"), &r.rules)
 		default:
 			return transform.Value.With(r.shape, plan.Node{}), nil
 		}
@@ -137,7 +137,7 @@ func (r unwrapped) complete(body plan.Node, name string) (plan.Node, error) {
 	if r.deletion == markedAsRow {
 		added = append(added, envelope.Field(r.naming.FieldName("__deleted"), plan.Optional(plan.Boolean), plan.Const(change.Bool(r.deleted))))
 	}
-	if idName := r.naming.FieldName("_id"); field(body, idName).Schema == nil && (r.partial || r.marksWithID && r.deletion == markedAsRow) {
+	if idName := r.naming.FieldName("_id"); body.At(idName).Schema == nil && (r.partial || r.marksWithID && r.deletion == markedAsRow) {
 		id, err := r.id(name + "." + idName)
 		if err != nil {
 			return body, err

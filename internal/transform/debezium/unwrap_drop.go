@@ -17,7 +17,7 @@ type fieldDrop struct {
 }
 
 func (d fieldDrop) apply(shape plan.Shape) ([]plan.Shape, error) {
-	index := indexOf(shape.Headers, d.header)
+	index := plan.IndexOf(shape.Headers, d.header)
 	if d.header == "" || index < 0 {
 		return transform.Unchanged(shape)
 	}

@@ -48,9 +48,9 @@ func parseReference(text string) (reference, error) {
 func (m metadata) of(event plan.Node) []plan.Member {
 	var members []plan.Member
 	for _, wanted := range m.references {
-		found := field(event, wanted.block, wanted.field)
+		found := event.At(wanted.block, wanted.field)
 		if found.Schema == nil {
-			found = field(event, wanted.field)
+			found = event.At(wanted.field)
 		}
 		if found.Schema != nil {
 			schema := *found.Schema
@@ -63,7 +63,7 @@ func (m metadata) of(event plan.Node) []plan.Member {
 
 // asHeaders gives a streamed change's snapshot marker as null. In Debezium "false" is only that field's default.
 func (m metadata) asHeaders(event plan.Node) []plan.Member {
-	headers, marker := m.of(event), field(event, "source", "snapshot").Schema
+	headers, marker := m.of(event), event.At("source", "snapshot").Schema
 	streamed := change.String("false")
 	for i, header := range headers {
 		if marker != nil && marker.Name != "" && slices.Equal(header.Schema.Parameters, marker.Parameters) {

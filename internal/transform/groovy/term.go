@@ -96,9 +96,7 @@ func termOf(node plan.Node) term {
 	case schema == nil || schema.Name == plan.UnknownName:
 		return nullTerm
 	case schema.Name == plan.VariableDecimalName:
-		scale, _ := node.Field("scale")
-		unscaled, _ := node.Field("value")
-		return decimal(scalar(otherKind, unscaled.Expr), scalar(integerKind, scale.Expr))
+		return decimal(scalar(otherKind, node.At("value").Expr), scalar(integerKind, node.At("scale").Expr))
 	case schema.Name == plan.DecimalName:
 		return decimal(scalar(otherKind, node.Expr), constant(integerKind, change.Int(int64(schema.Scale()))))
 	case schema.Type == plan.Struct:
