@@ -22,9 +22,9 @@ type link struct {
 	negate    bool
 }
 
-// Link returns a chain of one transform that no config lists, and whose properties have been applied.
-func Link(use Use, transformer Transformer, keepsTopic bool) Chain {
-	return Chain{{Use: use, transformer: transformer, keepsTopic: keepsTopic}}
+// Link returns a chain of one transform that keeps its records' topics. No config lists it, so its options are already set.
+func Link(use Use, transformer Transformer) Chain {
+	return Chain{{Use: use, transformer: transformer, keepsTopic: true}}
 }
 
 // Reroutes reports whether a record may end up in another topic.

@@ -1,6 +1,7 @@
 package avro
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"strings"
@@ -55,7 +56,7 @@ func (o object) String() string {
 
 // UnmarshalJSON implements json.Unmarshaler.
 func (o *object) UnmarshalJSON(data []byte) error {
-	decoder := json.NewDecoder(strings.NewReader(string(data)))
+	decoder := json.NewDecoder(bytes.NewReader(data))
 	if opening, _ := decoder.Token(); opening != json.Delim('{') {
 		return errors.New("an object is expected")
 	}

@@ -39,12 +39,6 @@ var digests = map[string]func() hash.Hash{
 	"SHA3-512":    func() hash.Hash { return sha3.New512() },
 }
 
-// CheckAlgorithm returns an error that lists the known algorithms, unless a HashRule may name this one.
-func CheckAlgorithm(algorithm string) error {
-	_, err := findDigest(algorithm)
-	return err
-}
-
 func findDigest(algorithm string) (func() hash.Hash, error) {
 	for name, digest := range digests {
 		if strings.EqualFold(algorithm, name) || strings.EqualFold(algorithm, strings.Replace(name, "SHA-", "SHA", 1)) {

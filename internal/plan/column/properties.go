@@ -142,6 +142,7 @@ func lengthRules(rules *[]LengthRule) config.Value {
 func (s *Settings) hashRules(v2 bool) config.Value {
 	return config.Patterns.Each(func(parts []string, columns pattern.List) error {
 		s.Hashes = append(s.Hashes, HashRule{Algorithm: parts[0], Salt: parts[1], V2: v2, Columns: columns})
-		return CheckAlgorithm(parts[0])
+		_, err := findDigest(parts[0])
+		return err
 	})
 }

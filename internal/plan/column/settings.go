@@ -57,7 +57,7 @@ type LengthRule struct {
 
 // HashRule is a property that replaces the values of columns with their salted hashes.
 type HashRule struct {
-	// Algorithm is Java's name for a message digest. CheckAlgorithm tells whether it is known.
+	// Algorithm is Java's name for a message digest.
 	Algorithm string
 	Salt      string
 	// V2 hashes the text itself, rather than Java's serialization of it.

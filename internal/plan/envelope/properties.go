@@ -57,8 +57,10 @@ func (t *Topics) properties() config.Group {
 	}}
 }
 
+// Adjustments parses an Adjustment.
+var Adjustments = config.OneOf(AdjustNone, AdjustAvro, AdjustAvroUnicode)
+
 func (s *Settings) eventProperties() config.Group {
-	adjustments := config.OneOf(AdjustNone, AdjustAvro, AdjustAvroUnicode)
 	operations := config.Named(
 		config.As("c", []change.Op{change.Create}),
 		config.As("u", []change.Op{change.Update}),
@@ -79,10 +81,10 @@ func (s *Settings) eventProperties() config.Group {
 		Name: "extended.headers.enabled", Default: "true", Value: config.Bool.Into(&s.ContextHeaders),
 		Help: "Adds the `__debezium.context.*` headers to each record.",
 	}, {
-		Name: "schema.name.adjustment.mode", Default: string(AdjustNone), Value: adjustments.Into(&s.SchemaNames),
+		Name: "schema.name.adjustment.mode", Default: string(AdjustNone), Value: Adjustments.Into(&s.SchemaNames),
 		Help: "Makes schema names fit for Avro, with an underscore or an escape for each character that is not.",
 	}, {
-		Name: "field.name.adjustment.mode", Default: string(AdjustNone), Value: adjustments.Into(&s.FieldNames),
+		Name: "field.name.adjustment.mode", Default: string(AdjustNone), Value: Adjustments.Into(&s.FieldNames),
 		Help: "Makes field names fit for Avro, in the same ways.",
 	}, {
 		Name: "sanitize.field.names", Value: config.Bool.Into(&sanitizeFields),

@@ -38,5 +38,5 @@ func Unwrap(label string, audience Audience) transform.Chain {
 	if audience == Tables {
 		u.documents = func(plan.Shape) ([]plan.Shape, error) { return nil, errDocumentInTable }
 	}
-	return transform.Link(u.Use, u, true)
+	return transform.Link(u.Use, u)
 }

@@ -43,7 +43,7 @@ func (r *logicalRouter) Properties() config.Group {
 	}, {
 		Name: "key.field.replacement", Value: config.Text.Into(&origin), Help: "What to put there.",
 	}, {
-		Name: "schema.name.adjustment.mode", Default: string(envelope.AdjustNone), Value: adjustments.Into(&r.schemaNames),
+		Name: "schema.name.adjustment.mode", Default: string(envelope.AdjustNone), Value: envelope.Adjustments.Into(&r.schemaNames),
 		Help: "Makes the new names of schemas fit for Avro.",
 	},
 		config.NoEffect("logical.destination.cache.size", config.Long, uncached),

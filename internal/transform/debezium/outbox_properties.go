@@ -25,8 +25,6 @@ func parsePlacement(text string) (placement, error) {
 	return placement{field: parts[0], place: strings.ToLower(parts[1]), name: parts[2]}, nil
 }
 
-var adjustments = config.OneOf(envelope.AdjustNone, envelope.AdjustAvro, envelope.AdjustAvroUnicode)
-
 func (o *outbox) Properties() config.Group {
 	return o.properties("id", func() {}, []config.Property{{
 		Name: "table.expand.json.payload", OldNames: []string{"debezium.expand.json.payload"}, Default: "false",
@@ -41,7 +39,7 @@ func (o *outbox) Properties() config.Group {
 		Help:  "Whether it leaves out an empty array, or keeps it.",
 	}, {
 		Name: "field.name.adjustment.mode", Default: string(envelope.AdjustNone),
-		Value: adjustments.Then(func(mode envelope.Adjustment) { o.expansion.FieldName = mode.FieldName }),
+		Value: envelope.Adjustments.Then(func(mode envelope.Adjustment) { o.expansion.FieldName = mode.FieldName }),
 		Help:  "Makes the names of its fields fit for Avro.",
 	}}...)
 }

@@ -51,7 +51,7 @@ func (u *unwrapDocument) Properties() config.Group {
 		Name: "flatten.struct.delimiter", Default: "_", Value: config.Text.OrEmpty().Into(&u.delimiter),
 		Help: "What then comes between the name of a document and that of its field.",
 	}, {
-		Name: "field.name.adjustment.mode", Default: string(envelope.AdjustNone), Value: adjustments.Then(u.adjustNames),
+		Name: "field.name.adjustment.mode", Default: string(envelope.AdjustNone), Value: envelope.Adjustments.Then(u.adjustNames),
 		Help: "Makes the names of fields and schemas fit for Avro. An empty array is then null.",
 	}, {
 		Name: "sanitize.field.names", Help: "The older option for `field.name.adjustment.mode=avro`.",
