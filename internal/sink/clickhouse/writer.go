@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"github.com/rowtide/rowtide/internal/change"
-	"github.com/rowtide/rowtide/internal/fault"
 	"github.com/rowtide/rowtide/internal/sink"
 	"github.com/rowtide/rowtide/internal/sink/clickhouse/schema"
 	"github.com/rowtide/rowtide/internal/sink/clickhouse/server"
@@ -40,8 +39,8 @@ type writer struct {
 	pending, inFlight []*block
 	// spare has empty blocks, all of one layout.
 	spare   []*block
-	flushed chan error // It is nil unless a flush is under way.
-	// sequels offers that flush further blocks.
+	flusher sink.Flusher
+	// sequels offers the flush that is under way further blocks.
 	sequels chan *block
 	// failure is an error that is not about the record at hand.
 	failure error
@@ -145,11 +144,11 @@ func (w *writer) nextVersion() uint64 {
 
 // acquire waits until the connection is free.
 func (w *writer) acquire() error {
-	if w.flushed == nil {
+	if !w.flusher.Started() {
 		return w.failure
 	}
 	close(w.sequels)
-	w.failure, w.flushed = <-w.flushed, nil
+	w.failure = w.flusher.Wait()
 	w.recycle()
 	return w.failure
 }
@@ -169,9 +168,9 @@ func (w *writer) flush() error {
 		if err := w.acquire(); err != nil || len(w.pending) == 0 {
 			return err
 		}
-		blocks, flushed, sequels := w.pending, make(chan error, 1), make(chan *block)
-		w.flushed, w.sequels = flushed, sequels
-		go func() { flushed <- fault.Contain(func() error { return w.insertAll(w.ctx, blocks, sequels) }) }()
+		blocks, sequels := w.pending, make(chan *block)
+		w.sequels = sequels
+		w.flusher.Start(func() error { return w.insertAll(w.ctx, blocks, sequels) })
 	}
 	w.pending, w.inFlight = nil, w.pending
 	for _, b := range w.inFlight {
@@ -193,8 +192,7 @@ func (w *writer) extend() bool {
 	case w.sequels <- next:
 		w.recycle()
 		return true
-	case outcome := <-w.flushed:
-		w.flushed <- outcome // It is for acquire.
+	case <-w.flusher.Done():
 		return false
 	}
 }
