@@ -2,19 +2,13 @@ package sink
 
 import (
 	"context"
-	"errors"
 	"log/slog"
-	"strings"
 	"time"
 
 	"github.com/rowtide/rowtide/internal/change"
 	"github.com/rowtide/rowtide/internal/config"
-	"github.com/rowtide/rowtide/internal/fault"
 	"github.com/rowtide/rowtide/internal/plan"
 )
-
-// URLProperty names the server in the config of every class.
-const URLProperty = "connection.url"
 
 // Class is all that the rest of Rowtide knows of a kind of sink. Package connector lists the classes, and the commands, the
 // API, the console and the reference page go by that list.
@@ -96,11 +90,6 @@ type Store interface {
 	Checkpoints
 }
 
-// TableChecker can tell beforehand whether it could take some tables.
-type TableChecker interface {
-	CheckTables(context.Context, []*change.Table) (fault.Problems, error)
-}
-
 // WholeCopier may, when it opens, find that part of a copy would do it harm.
 type WholeCopier interface{ NeedsWholeCopies() bool }
 
@@ -113,17 +102,4 @@ type Checkpoints interface {
 	Checkpoint(context.Context) (change.Checkpoint, error)
 	// SetCheckpoint replaces it. Nil removes it.
 	SetCheckpoint(context.Context, change.Checkpoint) error
-}
-
-// ApplyParameters applies the properties in a mirror's URL. One that is not known is an error, since a misspelt exclusion
-// must not pass.
-func ApplyParameters(declared config.Declarations, parameters config.Values) error {
-	report := declared.Apply(parameters, config.Providers{})
-	if err := report.Problems.Err(); err != nil {
-		return errors.New(strings.TrimPrefix(err.Error(), URLProperty+" is not usable: "))
-	}
-	if len(report.Warnings) > 0 {
-		return errors.New(strings.ReplaceAll(strings.Join(report.Warnings, "\n"), " and is ignored", ""))
-	}
-	return nil
 }

@@ -9,9 +9,6 @@ import (
 	"github.com/rowtide/rowtide/internal/plan/row"
 )
 
-// TypePrefix starts the properties that choose the types of columns in a sink of tables. SCHEMA.TABLE.COLUMN follows it.
-const TypePrefix = "column.type."
-
 // Outliner is a Sink that can tell which tables it would create.
 type Outliner interface {
 	// Outline has an entry for each table, and changes nothing.

@@ -2,11 +2,9 @@ package clickhouse
 
 import (
 	"context"
-	"fmt"
 
 	"github.com/rowtide/rowtide/internal/change"
 	"github.com/rowtide/rowtide/internal/fault"
-	"github.com/rowtide/rowtide/internal/plan/row"
 	"github.com/rowtide/rowtide/internal/sink"
 	"github.com/rowtide/rowtide/internal/sink/clickhouse/server"
 )
@@ -32,29 +30,13 @@ func (s *Sink) Check(ctx context.Context) (fault.Problems, error) {
 	return problems, nil
 }
 
-// refused turns an error into a problem, unless it is an outage.
 func (s *Sink) refused(err error) (fault.Problems, error) {
-	if fault.ClassOf(err) == fault.Transient {
-		return nil, err
-	}
-	property := sink.URLProperty
-	if server.IsLoginFailure(err) {
-		property = passwordProperty
-	}
-	return fault.Problems{{Property: property, Message: fmt.Sprintf("%s cannot be used: %v", s.settings.Destination(), err)}}, nil
+	return sink.Refused(s.settings.Destination(), err, server.IsLoginFailure(err))
 }
 
-// CheckTables finds what stands in the way of a source's tables, and changes nothing.
+// CheckTables implements sink.TableChecker.
 func (s *Sink) CheckTables(ctx context.Context, tables []*change.Table) (fault.Problems, error) {
-	var problems fault.Problems
-	var writes []*row.Write
-	for _, table := range tables {
-		found, err := s.settings.rows.Describe(s.settings.Planner, table)
-		if err != nil {
-			problems = append(problems, fault.Problem{Property: sink.URLProperty, Message: fmt.Sprintf("table %s: %v", table, err)})
-		}
-		writes = append(writes, found...)
-	}
+	writes, problems, _ := sink.Foresee(&s.settings.rows, s.settings.Planner, tables)
 	conn, err := s.settings.address.Connect(ctx)
 	if err != nil {
 		return nil, err

@@ -10,11 +10,7 @@ import (
 	"github.com/rowtide/rowtide/internal/sink/document"
 )
 
-// The names of properties that are also used outside their declarations.
-const (
-	passwordProperty = "connection.password"
-	policyProperty   = "out.of.range.policy"
-)
+const policyProperty = "out.of.range.policy"
 
 // Settings says where the sink writes, and how. Properties fills what a user chooses.
 type Settings struct {
@@ -42,17 +38,11 @@ func (s *Settings) Properties() config.Declarations {
 func (s *Settings) connectionProperties() config.Group {
 	var url string
 	var login server.Login
-	return config.Group{Title: "Connection", Properties: []config.Property{{
+	properties := sink.ConnectionProperties(config.Property{
 		Name: sink.URLProperty, Prompt: "URL", Required: true, Value: config.Text.Into(&url),
 		Help: "The server and the database, as `clickhouse://host:9000/cdc` for the native protocol, or as an `http://` or `https://` URL.",
-	}, {
-		Name: "connection.username", Prompt: "User", OldNames: []string{"connection.user"}, Importance: config.High,
-		Value: config.Text.Into(&login.User),
-		Help:  "The user to log in as, in place of any that the URL names.",
-	}, {
-		Name: passwordProperty, Prompt: "Password", Importance: config.High, Value: config.Password.OrEmpty().Into(&login.Password),
-		Help: "The user's password.",
-	}}, Finish: func(report *config.Report) {
+	}, &login.User, &login.Password)
+	return config.Group{Title: "Connection", Properties: properties, Finish: func(report *config.Report) {
 		var err error
 		if s.address, err = server.Parse(url, login); err != nil {
 			report.Reject(sink.URLProperty, "%s is not usable: %v", sink.URLProperty, err)

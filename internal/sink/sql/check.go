@@ -35,48 +35,31 @@ func (s *Sink) Check(ctx context.Context) (fault.Problems, error) {
 	return problems, nil
 }
 
-// refused turns an error into a problem, unless it is an outage.
 func (s *Sink) refused(err error) (fault.Problems, error) {
-	if fault.ClassOf(err) == fault.Transient {
-		return nil, err
-	}
-	property := sink.URLProperty
-	if errors.Is(err, server.ErrLogin) {
-		property = "connection.password"
-	}
-	return fault.Problems{{Property: property, Message: fmt.Sprintf("%s cannot be used: %v", s.settings.Destination(), err)}}, nil
+	return sink.Refused(s.settings.Destination(), err, errors.Is(err, server.ErrLogin))
 }
 
-// CheckTables finds what stands in the way of a source's tables, and changes nothing.
+// CheckTables implements sink.TableChecker.
 func (s *Sink) CheckTables(ctx context.Context, tables []*change.Table) (fault.Problems, error) {
-	var problems fault.Problems
-	var destinations []*change.Table
-	var all []*row.Write
-	foreseen := true
-	for _, table := range tables {
-		writes, err := s.settings.rows.Describe(s.settings.Planner, table)
-		if err != nil {
-			problems = append(problems, fault.Problem{Property: sink.URLProperty, Message: fmt.Sprintf("table %s: %v", table, err)})
-		}
-		all, foreseen = append(all, writes...), foreseen && len(writes) > 0
-		for _, write := range writes {
-			destinations = append(destinations, write.Table)
-		}
-	}
+	writes, problems, complete := sink.Foresee(&s.settings.rows, s.settings.Planner, tables)
 	conn, err := s.settings.address.Connect(ctx, server.Looking)
 	if err != nil {
 		return nil, err
 	}
 	defer conn.Close()
+	destinations := make([]*change.Table, len(writes))
+	for i, write := range writes {
+		destinations[i] = write.Table
+	}
 	catalog := s.settings.catalog(conn)
 	filled, err := catalog.Check(ctx, destinations)
 	if err != nil {
 		return nil, err
 	}
-	if foreseen {
-		problems = append(problems, catalog.UnusedTypes(all)...)
+	if complete {
+		problems = append(problems, catalog.UnusedTypes(writes)...)
 	}
-	unfit, err := catalog.CheckTypes(ctx, all)
+	unfit, err := catalog.CheckTypes(ctx, writes)
 	return slices.Concat(problems, filled, unfit), err
 }
 

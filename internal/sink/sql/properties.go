@@ -29,17 +29,11 @@ func (s *Settings) connectionProperties() config.Group {
 	)
 	var url string
 	var login server.Login
-	return config.Group{Title: "Connection", Properties: []config.Property{{
+	properties := sink.ConnectionProperties(config.Property{
 		Name: sink.URLProperty, Prompt: "JDBC URL", Required: true, Value: config.Text.Into(&url),
 		Help: "The JDBC URL of a PostgreSQL, MySQL, MariaDB or SQLite database, as in `jdbc:postgresql://host:5432/replica`.",
-	}, {
-		Name: "connection.username", Prompt: "User", OldNames: []string{"connection.user"}, Importance: config.High,
-		Value: config.Text.Into(&login.User),
-		Help:  "The user to log in as, unless the URL names one.",
-	}, {
-		Name: "connection.password", Prompt: "Password", Importance: config.High, Value: config.Password.OrEmpty().Into(&login.Password),
-		Help: "The user's password.",
-	},
+	}, &login.User, &login.Password)
+	return config.Group{Title: "Connection", Properties: append(properties,
 		config.NoEffect("connection.provider", config.Class, pool),
 		config.NoEffect("connection.pool.min_size", config.Long, pool),
 		config.NoEffect("connection.pool.max_size", config.Long, pool),
@@ -49,7 +43,7 @@ func (s *Settings) connectionProperties() config.Group {
 		config.NoEffect("flush.max.retries", config.Long, retries),
 		config.NoEffect("flush.retry.delay.ms", config.Long, retries),
 		config.NoEffect("hibernate.<setting>", config.Text, "Rowtide writes its own SQL, for the server that it finds."),
-	}, Finish: func(report *config.Report) {
+	), Finish: func(report *config.Report) {
 		address, warnings, err := server.Parse(url, login)
 		if err != nil {
 			report.Reject(sink.URLProperty, "%s: %v", sink.URLProperty, err)

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/rowtide/rowtide/internal/fault"
+	"github.com/rowtide/rowtide/internal/sink"
 	"github.com/rowtide/rowtide/internal/sink/sql/schema"
 )
 
@@ -86,5 +87,5 @@ func classifyTransport(dialect schema.Dialect, err error, lost bool) error {
 }
 
 func problem(message string) fault.Problem {
-	return fault.Problem{Property: "connection.url", Message: message}
+	return fault.Problem{Property: sink.URLProperty, Message: message}
 }
