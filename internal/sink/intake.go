@@ -3,9 +3,10 @@ package sink
 import (
 	"cmp"
 	"context"
-	"log/slog"
+	"fmt"
 
 	"github.com/rowtide/rowtide/internal/change"
+	"github.com/rowtide/rowtide/internal/fault"
 	"github.com/rowtide/rowtide/internal/plan"
 	"github.com/rowtide/rowtide/internal/plan/row"
 	"github.com/rowtide/rowtide/internal/sink/document"
@@ -20,12 +21,10 @@ type Tables interface {
 
 // IntakeSettings says how changes become writes.
 type IntakeSettings struct {
-	Planner     plan.Planner
-	Rows        *row.Settings
-	Documents   *document.Settings
-	Patience    *document.Patience
-	DeadLetters DeadLetters
-	Log         *slog.Logger
+	Run
+	Rows      *row.Settings
+	Documents *document.Settings
+	Patience  *document.Patience
 }
 
 // Intake is the front of a Writer that holds tables. It takes batches through the planner and the stage for documents.
@@ -37,10 +36,8 @@ type Intake struct {
 
 // NewIntake takes the place where the session keeps an error that is not about the record at hand.
 func NewIntake(ctx context.Context, settings IntakeSettings, to Tables, failure *error) *Intake {
-	tolerate := func(step plan.Step, err error) (plan.Step, error) {
-		return settings.DeadLetters.around(ctx, step, err, failure)
-	}
-	documents := document.NewStage(settings.Documents, settings.Rows, tolerant{to, tolerate}, settings.Log, settings.Patience)
+	destination := tolerant{to, ctx, settings.DeadLetters, failure}
+	documents := document.NewStage(settings.Documents, settings.Rows, destination, settings.Log, settings.Patience)
 	compile := func(shape plan.Shape) (plan.Step, error) {
 		if shape.Variant.Op == change.Cascade {
 			return to.CompileCascade(shape.Variant.Table), nil
@@ -50,13 +47,31 @@ func NewIntake(ctx context.Context, settings IntakeSettings, to Tables, failure 
 	return &Intake{plan.NewRunner(row.WithCascades(settings.Planner), compile), documents, failure}
 }
 
+// tolerant adds the dead letters to a session, which makes it a document.Destination.
 type tolerant struct {
 	document.Store
-	tolerate func(plan.Step, error) (plan.Step, error)
+	ctx     context.Context
+	letters DeadLetters
+	failure *error
 }
 
+// Tolerate takes the outcome of compiling a step, and returns a step whose bad records go to the dead letters. Once the
+// writer has a failure of its own, an error is not about the record at hand.
 func (t tolerant) Tolerate(step plan.Step, err error) (plan.Step, error) {
-	return t.tolerate(step, err)
+	if t.letters == nil {
+		return step, err
+	}
+	if err != nil {
+		step = func(*plan.Env) error { return err }
+	}
+	return func(env *plan.Env) error {
+		err := step(env)
+		if err == nil || fault.ClassOf(err) != fault.BadRecord || *t.failure != nil || env.Change.Table.Topic == "" {
+			return err
+		}
+		record := env.Change.Record()
+		return t.letters(t.ctx, record, fmt.Errorf("%s: %w", record, err))
+	}, nil
 }
 
 // Take writes a batch or holds it back, and reports whether every copy that has begun is now complete.

@@ -4,11 +4,9 @@ package sink
 
 import (
 	"context"
-	"fmt"
 
 	"github.com/rowtide/rowtide/internal/change"
 	"github.com/rowtide/rowtide/internal/fault"
-	"github.com/rowtide/rowtide/internal/plan"
 )
 
 // Sink stores changes together with the source's position. Its errors carry a fault.Class.
@@ -41,22 +39,3 @@ type Writer interface {
 // DeadLetters takes a record from Kafka that a sink cannot store, so that the sink may go on without it. It returns
 // once the record is safe elsewhere. A nil DeadLetters takes none, and the sink fails instead.
 type DeadLetters func(ctx context.Context, record change.Record, cause error) error
-
-// around takes the outcome of compiling a step, and returns a step whose bad records go to the dead letters. Once the
-// writer has a failure of its own, an error is not about the record at hand.
-func (d DeadLetters) around(ctx context.Context, step plan.Step, err error, failure *error) (plan.Step, error) {
-	if d == nil {
-		return step, err
-	}
-	if err != nil {
-		step = func(*plan.Env) error { return err }
-	}
-	return func(env *plan.Env) error {
-		err := step(env)
-		if err == nil || fault.ClassOf(err) != fault.BadRecord || *failure != nil || env.Change.Table.Topic == "" {
-			return err
-		}
-		record := env.Change.Record()
-		return d(ctx, record, fmt.Errorf("%s: %w", record, err))
-	}, nil
-}

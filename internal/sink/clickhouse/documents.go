@@ -14,14 +14,12 @@ import (
 	"github.com/rowtide/rowtide/internal/sink/document"
 )
 
-// documentTarget is a writer as sink.Tables.
-type documentTarget struct{ *writer }
-
-func (d documentTarget) Inspect(write *row.Write) (document.Target, error) {
-	if err := d.acquire(); err != nil {
+// Inspect implements sink.Tables.
+func (w *writer) Inspect(write *row.Write) (document.Target, error) {
+	if err := w.acquire(); err != nil {
 		return document.Target{}, err
 	}
-	return d.inspect(d.ctx, d.catalog, write)
+	return w.inspect(w.ctx, w.catalog, write)
 }
 
 func (n *inserter) inspect(ctx context.Context, catalog *schema.Catalog, write *row.Write) (document.Target, error) {
@@ -44,43 +42,45 @@ func (n *inserter) inspect(ctx context.Context, catalog *schema.Catalog, write *
 	return target, err
 }
 
-func (d documentTarget) Peek(table, column string) ([]string, error) {
-	if err := d.acquire(); err != nil {
+// Peek implements sink.Tables.
+func (w *writer) Peek(table, column string) ([]string, error) {
+	if err := w.acquire(); err != nil {
 		return nil, err
 	}
-	rows, err := d.conn.Strings(d.ctx, fmt.Sprintf("SELECT toString(assumeNotNull(%s)) FROM %s WHERE %[1]s IS NOT NULL LIMIT %[3]d",
+	rows, err := w.conn.Strings(w.ctx, fmt.Sprintf("SELECT toString(assumeNotNull(%s)) FROM %s WHERE %[1]s IS NOT NULL LIMIT %[3]d",
 		server.Quote(column), table, document.PeekSize))
 	return slices.Concat(rows...), err
 }
 
-func (d documentTarget) Save(table, layout string) error {
-	if err := d.acquire(); err != nil {
+// Save implements sink.Tables.
+func (w *writer) Save(table, layout string) error {
+	if err := w.acquire(); err != nil {
 		return err
 	}
-	if err := d.save(table, layout); err != nil {
-		d.failure = fmt.Errorf("store the columns of table %s in %s: %w", table, document.LayoutTable, err)
+	if err := w.saveLayout(table, layout); err != nil {
+		w.failure = fmt.Errorf("store the columns of table %s in %s: %w", table, document.LayoutTable, err)
 	}
-	return d.failure
+	return w.failure
 }
 
-// save goes by the table's own versions rather than the ledger's, which start again if that is lost. It confirms the
+// saveLayout goes by the table's own versions rather than the ledger's, which start again if that is lost. It confirms the
 // claim after reading the last, so that a stale writer cannot outrank what a later one goes on to store.
-func (d documentTarget) save(table, layout string) error {
-	err := createOwnTable(d.ctx, d.conn, d.settings, document.LayoutTable, "target String, version UInt64, layout String",
+func (w *writer) saveLayout(table, layout string) error {
+	err := createOwnTable(w.ctx, w.conn, w.settings, document.LayoutTable, "target String, version UInt64, layout String",
 		"ReplacingMergeTree(version)", "ORDER BY target")
 	if err != nil {
 		return err
 	}
-	last, err := numbers(d.ctx, d.conn, "SELECT toString(max(version)) "+d.layoutRows(table))
+	last, err := numbers(w.ctx, w.conn, "SELECT toString(max(version)) "+w.layoutRows(table))
 	if err != nil {
 		return err
 	}
-	if err := d.ledger.confirm(d.ctx); err != nil {
+	if err := w.ledger.confirm(w.ctx); err != nil {
 		return err
 	}
-	return d.conn.Insert(d.ctx, d.settings.qualified(document.LayoutTable), proto.Input{
+	return w.conn.Insert(w.ctx, w.settings.qualified(document.LayoutTable), proto.Input{
 		{Name: "target", Data: texts(table)},
-		{Name: "version", Data: proto.ColUInt64{max(last[0]+1, d.ledger.nextVersion())}},
+		{Name: "version", Data: proto.ColUInt64{max(last[0]+1, w.ledger.nextVersion())}},
 		{Name: "layout", Data: texts(layout)},
 	})
 }

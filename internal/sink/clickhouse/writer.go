@@ -54,9 +54,8 @@ func newWriter(ctx context.Context, s *Sink, conn *server.Conn) *writer {
 	}
 	w.ctx, w.cancel = context.WithCancel(context.WithoutCancel(ctx))
 	w.intake = sink.NewIntake(w.ctx, sink.IntakeSettings{
-		Planner: s.settings.Planner, Rows: &s.settings.rows, Documents: &s.settings.documents, Patience: &s.patience,
-		DeadLetters: s.settings.DeadLetters, Log: s.settings.Log,
-	}, documentTarget{w}, &w.failure)
+		Run: s.settings.Run, Rows: &s.settings.rows, Documents: &s.settings.documents, Patience: &s.patience,
+	}, w, &w.failure)
 	w.catalog.Altered, w.catalog.Confirm = s.countAltered, w.ledger.confirm
 	if positions := s.settings.Share.Positions; positions != nil {
 		w.catalog.Within = positions.Within

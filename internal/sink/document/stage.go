@@ -107,8 +107,7 @@ func (s *Stage) Compile(shape plan.Shape) (plan.Step, error) {
 		return s.newRoute(write).take, nil
 	}))
 	if err != nil {
-		cause := err
-		ordinary = func(*plan.Env) error { return cause }
+		ordinary = func(*plan.Env) error { return err }
 	}
 	tombstone, _ := s.rows.CompileTombstone(shape, func(write row.Write) (plan.Step, error) {
 		return s.newRoute(write).takeTombstone(ordinary), nil

@@ -23,7 +23,7 @@ func (l ledger) reattach(ctx context.Context, stored change.Checkpoint) (change.
 	if _, digest := stored.Split(); digest == "" {
 		return stored, nil
 	}
-	rows, err := l.conn.Query(ctx, l.numbered("SELECT content FROM "+attachmentTable+" WHERE pipeline = ? ORDER BY piece"), l.settings.Name)
+	rows, err := l.query(ctx, "SELECT content FROM "+attachmentTable+" WHERE pipeline = ? ORDER BY piece", l.settings.Name)
 	if err != nil {
 		return nil, err
 	}
@@ -35,11 +35,8 @@ func (w *writer) attach(attachment change.Attachment) error {
 	if attachment == "" || attachment.Digest() == w.digest {
 		return nil
 	}
-	ledger, maker := w.ledger(), w.ledger()
-	if w.side != nil {
-		maker.conn = w.side
-	}
-	err := maker.createTable(w.ctx, attachmentTable,
+	ledger := w.ledger()
+	err := w.ddlLedger().createTable(w.ctx, attachmentTable,
 		"pipeline %s NOT NULL, piece integer NOT NULL, content %s NOT NULL, PRIMARY KEY (pipeline, piece)")
 	if err == nil {
 		err = ledger.detach(w.ctx)

@@ -88,7 +88,7 @@ func (a *audit) Inspect(ctx context.Context, write *row.Write) (document.Target,
 	if err != nil {
 		return document.Target{}, err
 	}
-	return documentTarget{&writer{settings: &a.settings, conn: a.conn, ctx: ctx, structure: structure{catalog: catalog}}}.inspect(write)
+	return a.settings.ledger(a.conn).inspect(ctx, catalog, write)
 }
 
 func (a *audit) Find(ctx context.Context, write *row.Write) (sink.Table, error) {

@@ -1,7 +1,9 @@
 package sql
 
 import (
+	"context"
 	"fmt"
+	"slices"
 
 	"github.com/rowtide/rowtide/internal/change"
 	"github.com/rowtide/rowtide/internal/plan/row"
@@ -9,84 +11,72 @@ import (
 	"github.com/rowtide/rowtide/internal/sink/sql/schema"
 )
 
-// documentTarget is a writer as sink.Tables. Its errors are the writer's own, since they end the transaction.
-type documentTarget struct{ *writer }
-
-// layouts returns the ledger on the connection that runs DDL, so that a layout lasts as its columns do.
-func (d documentTarget) layouts() ledger {
-	if d.side != nil {
-		return d.settings.ledger(d.side)
-	}
-	return d.ledger()
-}
-
-func (d documentTarget) Inspect(write *row.Write) (target document.Target, err error) {
-	if err := d.acquire(); err != nil {
+// Inspect implements sink.Tables. As with Peek and Save, its error is the writer's own, since it ends the transaction.
+func (w *writer) Inspect(write *row.Write) (target document.Target, err error) {
+	if err := w.acquire(); err != nil {
 		return target, err
 	}
-	target, d.failure = d.inspect(write)
-	return target, d.failure
+	target, w.failure = w.ddlLedger().inspect(w.ctx, w.catalog, write)
+	return target, w.failure
 }
 
-func (d documentTarget) inspect(write *row.Write) (target document.Target, err error) {
-	target.Name, target.Exists, target.Columns, err = d.catalog.Existing(d.ctx, schema.Request{Table: write.Table, Source: write.Source})
+// inspect finds the table that a write leads to, with its stored layout.
+func (l ledger) inspect(ctx context.Context, catalog *schema.Catalog, write *row.Write) (document.Target, error) {
+	target, err := catalog.Existing(ctx, write)
 	if err != nil {
 		return target, err
 	}
-	target.Fixed = !d.settings.tables.Mirror && !d.settings.tables.Evolve
-	if d.conn.Dialect().IsMySQL() {
+	if l.conn.Dialect().IsMySQL() {
 		// MySQL's type for a time with a zone ends in 2038.
 		target.Restarts, target.Types = true, map[change.Kind]change.Type{change.ZonedTimestamp: {Kind: change.Timestamp, Scale: 3}}
 	}
-	l := d.layouts()
-	if exists, err := l.exists(d.ctx, document.LayoutTable); !exists {
+	if exists, err := l.exists(ctx, document.LayoutTable); !exists {
 		return target, err
 	}
-	rows, err := l.conn.Query(d.ctx, l.numbered("SELECT layout FROM "+document.LayoutTable+" WHERE target = ?"), target.Name)
+	rows, err := l.query(ctx, "SELECT layout FROM "+document.LayoutTable+" WHERE target = ?", target.Name)
 	if len(rows) > 0 {
 		target.Layout = rows[0][0]
 	}
 	return target, err
 }
 
-func (d documentTarget) Peek(table, column string) (values []string, err error) {
-	if err := d.acquire(); err != nil {
+// Peek implements sink.Tables.
+func (w *writer) Peek(table, column string) ([]string, error) {
+	if err := w.acquire(); err != nil {
 		return nil, err
 	}
 	text := "text"
-	if d.conn.Dialect().IsMySQL() {
+	if w.conn.Dialect().IsMySQL() {
 		text = "binary"
 	}
 	var rows [][]string
-	rows, d.failure = d.conn.Query(d.ctx, fmt.Sprintf("SELECT CAST(%s AS %s) FROM %s WHERE %[1]s IS NOT NULL LIMIT %[4]d",
-		d.conn.Dialect().Quote(column), text, table, document.PeekSize))
-	for _, each := range rows {
-		values = append(values, each[0])
-	}
-	return values, d.failure
+	rows, w.failure = w.conn.Query(w.ctx, fmt.Sprintf("SELECT CAST(%s AS %s) FROM %s WHERE %[1]s IS NOT NULL LIMIT %[4]d",
+		w.conn.Dialect().Quote(column), text, table, document.PeekSize))
+	return slices.Concat(rows...), w.failure
 }
 
-func (d documentTarget) Save(table, layout string) error {
-	if err := d.acquire(); err != nil {
+// Save implements sink.Tables.
+func (w *writer) Save(table, layout string) error {
+	if err := w.acquire(); err != nil {
 		return err
 	}
-	if err := d.save(table, layout); err != nil {
-		d.failure = fmt.Errorf("store the columns of table %s in %s: %w", table, document.LayoutTable, err)
+	if err := w.saveLayout(table, layout); err != nil {
+		w.failure = fmt.Errorf("store the columns of table %s in %s: %w", table, document.LayoutTable, err)
 	}
-	return d.failure
+	return w.failure
 }
 
-func (d documentTarget) save(table, layout string) error {
-	if err := d.ledger().confirm(d.ctx, d.claim); err != nil {
+func (w *writer) saveLayout(table, layout string) error {
+	if err := w.ledger().confirm(w.ctx, w.claim); err != nil {
 		return err
 	}
-	l := d.layouts()
-	if err := l.createTable(d.ctx, document.LayoutTable, "target %s PRIMARY KEY, layout %s NOT NULL"); err != nil {
+	l := w.ddlLedger() // A layout has to last as its columns do.
+	if err := l.createTable(w.ctx, document.LayoutTable, "target %s PRIMARY KEY, layout %s NOT NULL"); err != nil {
 		return err
 	}
-	found, err := l.run(d.ctx, "UPDATE "+document.LayoutTable+" SET layout = ? WHERE target = ?", layout, table)
+	found, err := l.run(w.ctx, "UPDATE "+document.LayoutTable+" SET layout = ? WHERE target = ?", layout, table)
 	if err == nil && found == 0 {
-		_, err = l.run(d.ctx, "INSERT INTO "+document.LayoutTable+" VALUES (?, ?)", table, layout)
+		_, err = l.run(w.ctx, "INSERT INTO "+document.LayoutTable+" VALUES (?, ?)", table, layout)
 	}
 	return err
 }

@@ -88,7 +88,7 @@ func (j *journal) put(ctx context.Context, move string, left entry) error {
 // take removes an entry, and returns it.
 func (j *journal) take(ctx context.Context, move string) (found entry, err error) {
 	const from = " FROM " + journalTable + " WHERE pipeline = ? AND move = ?"
-	rows, err := j.conn.Query(ctx, j.numbered("SELECT entry"+from), j.settings.Name, move)
+	rows, err := j.query(ctx, "SELECT entry"+from, j.settings.Name, move)
 	if err != nil || len(rows) == 0 {
 		return entry{}, err
 	}

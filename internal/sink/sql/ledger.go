@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"hash/fnv"
 	"strconv"
-	"strings"
 
 	"github.com/rowtide/rowtide/internal/change"
 	"github.com/rowtide/rowtide/internal/fault"
@@ -139,7 +138,7 @@ func (l ledger) fenced() error {
 
 func (l ledger) read(ctx context.Context) (held claim, checkpoint change.Checkpoint, err error) {
 	query := "SELECT version, epoch, owner, checkpoint FROM " + ledgerTable + " WHERE pipeline = ?"
-	rows, err := l.conn.Query(ctx, l.numbered(query), l.row)
+	rows, err := l.query(ctx, query, l.row)
 	if err != nil || len(rows) == 0 {
 		return claim{}, nil, err
 	}
@@ -182,13 +181,9 @@ func (l ledger) createTable(ctx context.Context, table, columns string) error {
 }
 
 func (l ledger) run(ctx context.Context, statement string, arguments ...driver.Value) (int64, error) {
-	return l.conn.Run(ctx, l.numbered(statement), arguments)
+	return l.conn.Run(ctx, l.conn.Dialect().Bind(statement), arguments)
 }
 
-// numbered rewrites each question mark as the dialect marks an argument.
-func (l ledger) numbered(statement string) string {
-	for place := 1; l.conn.Dialect() == schema.PostgreSQL && strings.Contains(statement, "?"); place++ {
-		statement = strings.Replace(statement, "?", "$"+strconv.Itoa(place), 1)
-	}
-	return statement
+func (l ledger) query(ctx context.Context, query string, arguments ...string) ([][]string, error) {
+	return l.conn.Query(ctx, l.conn.Dialect().Bind(query), arguments...)
 }

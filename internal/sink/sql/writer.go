@@ -2,6 +2,7 @@ package sql
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 
 	"github.com/rowtide/rowtide/internal/change"
@@ -53,8 +54,8 @@ func newWriter(ctx context.Context, settings *Settings, conn server.Conn, patien
 	}
 	w.ctx, w.cancel = context.WithCancel(context.WithoutCancel(ctx))
 	w.intake = sink.NewIntake(w.ctx, sink.IntakeSettings{
-		Planner: own.Planner, Rows: &own.rows, Documents: &own.documents, Patience: patience, DeadLetters: own.DeadLetters, Log: own.Log,
-	}, documentTarget{w}, &w.failure)
+		Run: own.Run, Rows: &own.rows, Documents: &own.documents, Patience: patience,
+	}, w, &w.failure)
 	return w
 }
 
@@ -120,6 +121,9 @@ func (w *writer) Close() {
 }
 
 func (w *writer) ledger() ledger { return w.settings.ledger(w.conn) }
+
+// ddlLedger is the ledger on the connection that runs DDL.
+func (w *writer) ddlLedger() ledger { return w.settings.ledger(cmp.Or(w.side, w.conn)) }
 
 // acquire waits until the connection is free, and has a transaction open on it.
 func (w *writer) acquire() error {

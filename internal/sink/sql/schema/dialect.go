@@ -2,6 +2,7 @@ package schema
 
 import (
 	"fmt"
+	"strconv"
 	"strings"
 )
 
@@ -51,4 +52,12 @@ func (d Dialect) Bytes(data []byte) string {
 		return d.Text(fmt.Sprintf(`\x%x`, data))
 	}
 	return fmt.Sprintf("X'%x'", data)
+}
+
+// Bind turns the question marks of a statement into the dialect's marks for arguments.
+func (d Dialect) Bind(statement string) string {
+	for number := 1; d == PostgreSQL && strings.Contains(statement, "?"); number++ {
+		statement = strings.Replace(statement, "?", "$"+strconv.Itoa(number), 1)
+	}
+	return statement
 }

@@ -4,25 +4,27 @@ import (
 	"context"
 
 	"github.com/rowtide/rowtide/internal/change"
+	"github.com/rowtide/rowtide/internal/plan/row"
+	"github.com/rowtide/rowtide/internal/sink/document"
 )
 
-// Existing finds the table that a request leads to, with its columns that allow NULL and have no default. It reads only
-// the name of the request's table, and changes nothing.
-func (c *Catalog) Existing(ctx context.Context, request Request) (name string, exists bool, columns []change.Column, err error) {
-	named := *request.Table
+// Existing finds the table that a write leads to. It reads only the name of the write's table, and changes nothing.
+func (c *Catalog) Existing(ctx context.Context, write *row.Write) (document.Target, error) {
+	named := *write.Table
 	named.Columns, named.Key = nil, nil
-	plan, err := c.Plan(ctx, Request{Table: &named, Source: request.Source, Op: change.Truncate})
+	plan, err := c.Plan(ctx, Request{Table: &named, Source: write.Source, Op: change.Truncate})
 	if err != nil {
-		return "", false, nil, err
+		return document.Target{}, err
 	}
+	target := document.Target{Name: c.Dialect.qualify(plan.name), Exists: plan.table.exists, Fixed: !c.Mirror && !c.Evolve}
 	for _, each := range plan.table.columns {
 		found := change.Column{Name: each.name, Type: each.Type}
 		if each.SQL == c.Dialect.plainType(change.Boolean) {
 			found.Type.Kind = change.Boolean
 		}
 		if each.Nullable && !each.HasDefault && !each.Skip {
-			columns = append(columns, found)
+			target.Columns = append(target.Columns, found)
 		}
 	}
-	return c.Dialect.qualify(plan.name), plan.table.exists, columns, nil
+	return target, nil
 }

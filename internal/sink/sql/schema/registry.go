@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"strconv"
-	"strings"
 
 	"github.com/rowtide/rowtide/internal/fault"
 )
@@ -123,15 +122,7 @@ func (d Dialect) createRegistry() []string {
 
 // Disown forgets which tables the pipeline created, so that a mirror overwrites none that has rows.
 func (c *Catalog) Disown(ctx context.Context) error {
-	return c.Conn.Exec(ctx, c.Dialect.bind("DELETE FROM "+registryTable+" WHERE pipeline = ?"), c.Pipeline)
-}
-
-// bind turns the question marks of a statement into the dialect's marks for arguments.
-func (d Dialect) bind(statement string) string {
-	for number := 1; d == PostgreSQL && strings.Contains(statement, "?"); number++ {
-		statement = strings.Replace(statement, "?", "$"+strconv.Itoa(number), 1)
-	}
-	return statement
+	return c.Conn.Exec(ctx, c.Dialect.Bind("DELETE FROM "+registryTable+" WHERE pipeline = ?"), c.Pipeline)
 }
 
 func (c *Catalog) entries(ctx context.Context, condition string, arguments ...string) ([]*entry, error) {
@@ -139,7 +130,7 @@ func (c *Catalog) entries(ctx context.Context, condition string, arguments ...st
 		return nil, nil
 	}
 	query := "SELECT id, pipeline, coalesce(accepted, ''), state FROM " + registryTable + " WHERE " + condition + " ORDER BY source"
-	rows, err := c.Conn.Query(ctx, c.Dialect.bind(query), arguments...)
+	rows, err := c.Conn.Query(ctx, c.Dialect.Bind(query), arguments...)
 	if err != nil {
 		return nil, fmt.Errorf("read table %s: %w", registryTable, err)
 	}
@@ -178,7 +169,7 @@ func (c *Catalog) save(ctx context.Context, e *entry) error {
 			"target = VALUES(target), state = VALUES(state), accepted = VALUES(accepted)"
 	}
 	statement := "INSERT INTO " + registryTable + " VALUES (?, ?, ?, ?, ?, ?, ?) " + onConflict
-	err = c.Conn.Exec(ctx, c.Dialect.bind(statement),
+	err = c.Conn.Exec(ctx, c.Dialect.Bind(statement),
 		e.id, e.pipeline, e.Source, strconv.FormatUint(e.SourceID, 10), c.Dialect.place(e.Target), string(encoded), e.accepted)
 	if err != nil {
 		return fmt.Errorf("write to table %s: %w", registryTable, err)
