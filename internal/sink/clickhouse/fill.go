@@ -134,7 +134,8 @@ func (f *filler) fill(ctx context.Context, g gap) error {
 			return f.unrecoverable(ctx, g, index)
 		}
 	}
-	if f.addChange(g.row, cells); guessed {
+	f.addChange(g.row, cells)
+	if guessed {
 		f.guesses.Note(f.nameRow(g.move.to), f.pending.namesOf(g.columns))
 	}
 	return nil

@@ -58,7 +58,7 @@ func (w *writer) followUpdate(l *link, old, now constants) error {
 func (w *writer) act(l *link, parents []constants, values constants) error {
 	statement, matching := "DELETE FROM "+l.table, " WHERE "+anyOf(l.columns, parents)
 	if values != nil {
-		statement = "UPDATE " + l.table + " SET " + strings.Join(pairs(l.columns, values, false), ", ")
+		statement = "UPDATE " + l.table + " SET " + strings.Join(pairs(l.columns, values, assignment), ", ")
 	}
 	if !l.spreads(values) {
 		return w.conn.Exec(w.ctx, statement+matching)
@@ -156,18 +156,25 @@ func anyOf(columns []convert.Destination, rows []constants) string {
 	}
 	alternatives := make([]string, len(rows))
 	for i, values := range rows {
-		alternatives[i] = strings.Join(pairs(columns, values, true), " AND ")
+		alternatives[i] = strings.Join(pairs(columns, values, comparison), " AND ")
 	}
 	return "(" + strings.Join(alternatives, " OR ") + ")"
 }
 
-// pairs sets each column beside its value, as an assignment or a test.
-func pairs(columns []convert.Destination, values constants, test bool) []string {
+// pairs sets each column beside its value.
+func pairs(columns []convert.Destination, values constants, pair func(column, value string) string) []string {
 	paired := make([]string, len(columns))
 	for i, column := range columns {
-		if paired[i] = column.Name + " = " + values[i]; test && values[i] == null {
-			paired[i] = column.Name + " IS NULL"
-		}
+		paired[i] = pair(column.Name, values[i])
 	}
 	return paired
+}
+
+func assignment(column, value string) string { return column + " = " + value }
+
+func comparison(column, value string) string {
+	if value == null {
+		return column + " IS NULL"
+	}
+	return column + " = " + value
 }

@@ -47,7 +47,7 @@ func (a *audit) newTable(target *schema.Target, from *change.Table) *auditedTabl
 		}
 		t.columns = append(t.columns, column)
 	}
-	t.layout, t.places, t.unusable = newLayout(target, from, false, a.settings.destination(a.conn, schema.Column{}))
+	t.layout, t.places, t.unusable = a.settings.newLayout(a.conn, target, from, false)
 	return t
 }
 
@@ -198,7 +198,8 @@ func (t *auditedTable) pageOrder() (order []int) {
 // whereAfter picks the rows that follow one, in the order of some columns.
 func (s *statement) whereAfter(order []int, last *operation) {
 	value := func(i int, _ string) { s.value(i, last.values[i]) }
-	if s.write(" WHERE "); s.dialect == schema.PostgreSQL {
+	s.write(" WHERE ")
+	if s.dialect == schema.PostgreSQL {
 		s.write("(")
 		s.names(order)
 		s.write(") > (")

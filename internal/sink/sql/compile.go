@@ -73,7 +73,7 @@ func (w *writer) bind(write *row.Write) (*binding, error) {
 
 // layoutOf gives the same layout to all writes that have the same columns.
 func (w *writer) layoutOf(write *row.Write, target *schema.Target) (*layout, []int, error) {
-	l, places, err := newLayout(target, write.Table, write.Op == change.Delete, w.settings.destination(w.conn, schema.Column{}))
+	l, places, err := w.settings.newLayout(w.conn, target, write.Table, write.Op == change.Delete)
 	if err != nil {
 		return nil, nil, err
 	}

@@ -8,6 +8,7 @@ import (
 	"github.com/rowtide/rowtide/internal/fault"
 	"github.com/rowtide/rowtide/internal/sink/sql/convert"
 	"github.com/rowtide/rowtide/internal/sink/sql/schema"
+	"github.com/rowtide/rowtide/internal/sink/sql/server"
 )
 
 // layout is the part of a target table that some records write. Rows of one layout can share a statement.
@@ -34,13 +35,12 @@ type layout struct {
 }
 
 // newLayout returns the layout of a table's rows, and the place in the table of each of its columns.
-func newLayout(target *schema.Target, table *change.Table, onlyKey bool, like convert.Destination) (*layout, []int, error) {
+func (s *Settings) newLayout(conn server.Conn, target *schema.Target, table *change.Table, onlyKey bool) (*layout, []int, error) {
 	l := &layout{target: target, table: target.Name, keyless: len(table.Key) == 0}
 	var places []int
 	for place, column := range target.Columns {
 		if !column.Skip && (!onlyKey || l.keyless || slices.Contains(table.Key, place)) {
-			like.Column = column
-			l.columns, places = append(l.columns, like), append(places, place)
+			l.columns, places = append(l.columns, s.destination(conn, column)), append(places, place)
 		}
 	}
 	if len(places) == 0 {
@@ -66,7 +66,7 @@ func newLayout(target *schema.Target, table *change.Table, onlyKey bool, like co
 	l.unique = !l.keyless && len(otherIndexes) < len(l.indexes())
 	l.linked = len(target.References)+len(target.ReferencedBy) > 0
 	// MySQL's upsert overwrites whichever row conflicts, on any index.
-	l.upserts = l.unique && exact && (len(otherIndexes) == 0 || !like.Dialect.IsMySQL())
+	l.upserts = l.unique && exact && (len(otherIndexes) == 0 || !conn.Dialect().IsMySQL())
 	l.reducible = l.upserts && len(otherIndexes) == 0 && !l.linked
 	return l, places, nil
 }

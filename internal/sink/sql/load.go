@@ -106,7 +106,7 @@ func (w *writer) startLoad(write *row.Write, target *schema.Target) (err error) 
 		}
 	}
 	l := &load{write: write}
-	if l.layout, l.places, err = newLayout(target, write.Table, false, w.settings.destination(w.conn, schema.Column{})); err != nil {
+	if l.layout, l.places, err = w.settings.newLayout(w.conn, target, write.Table, false); err != nil {
 		return err
 	}
 	if err := w.drain(); err != nil {

@@ -174,7 +174,8 @@ func (a *applier) correct(ctx context.Context, h *half, guessed, actual values) 
 				"was read from another partition, so column %s may hold an outdated value; %s", h.carried.table, column.Name, logWholeRows)
 		}
 		mended := &operation{layout: h.carried, values: make([]cell, len(h.carried.columns))}
-		for other := copy(mended.values, h.to); other < len(mended.values); other++ {
+		copy(mended.values, h.to)
+		for other := len(h.to); other < len(mended.values); other++ {
 			mended.values[other].state = change.Absent
 		}
 		mended.values[i] = a.keep(actual[column.Name])
@@ -217,7 +218,8 @@ func (a *applier) readCarried(ctx context.Context, carried *layout, key []cell) 
 	s, columns := a.statement(carried), carried.all()[len(key):]
 	s.write("SELECT ")
 	s.each(columns, ", ", func(_ int, name string) {
-		if s.write(name); s.dialect == schema.PostgreSQL {
+		s.write(name)
+		if s.dialect == schema.PostgreSQL {
 			s.write("::text")
 		}
 	})

@@ -16,16 +16,19 @@ func (l ledger) family(ctx context.Context) ([]ledger, error) {
 		return nil, nil
 	}
 	rows, err := l.conn.Query(ctx, "SELECT pipeline FROM "+ledgerTable+" ORDER BY pipeline")
-	family, divided := []ledger{}, false
-	for _, name := range slices.Concat(rows...) {
-		if isShare := strings.HasPrefix(name, sink.RowPrefix(l.settings.Name)); isShare || name == l.settings.Name {
-			family, divided = append(family, ledger{l.conn, l.settings, name}), divided || isShare
-		}
-	}
-	if !divided {
+	if err != nil {
 		return nil, err
 	}
-	return family, err
+	var family []ledger
+	for _, name := range slices.Concat(rows...) {
+		if name == l.settings.Name || strings.HasPrefix(name, sink.RowPrefix(l.settings.Name)) {
+			family = append(family, ledger{l.conn, l.settings, name})
+		}
+	}
+	if len(family) == 1 && family[0].row == l.settings.Name {
+		return nil, nil
+	}
+	return family, nil
 }
 
 // fenceOthers follows a claim. It takes the rows of other divisions from their writers, and then visits each, if asked.

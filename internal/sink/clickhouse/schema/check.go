@@ -66,12 +66,8 @@ func (c *Catalog) checkGrants(ctx context.Context, user string) (problems fault.
 	for _, scope := range slices.Sorted(maps.Keys(needed)) {
 		var lacking []string
 		for _, privilege := range needed[scope] {
-			var result proto.ColUInt8
-			granted := false
-			if err := c.Conn.Select(ctx, "CHECK GRANT "+privilege+" ON "+scope, proto.Results{{Name: "result", Data: &result}}, func() error {
-				granted = granted || slices.Contains(result, 1)
-				return nil
-			}); err != nil {
+			granted, err := c.hasGrant(ctx, privilege, scope)
+			if err != nil {
 				return nil, err
 			}
 			if !granted {
@@ -84,6 +80,15 @@ func (c *Catalog) checkGrants(ctx context.Context, user string) (problems fault.
 		}
 	}
 	return problems, nil
+}
+
+func (c *Catalog) hasGrant(ctx context.Context, privilege, scope string) (granted bool, err error) {
+	var result proto.ColUInt8
+	err = c.Conn.Select(ctx, "CHECK GRANT "+privilege+" ON "+scope, proto.Results{{Name: "result", Data: &result}}, func() error {
+		granted = granted || slices.Contains(result, 1)
+		return nil
+	})
+	return granted, err
 }
 
 func (c *Catalog) checkCluster(ctx context.Context) (fault.Problems, error) {

@@ -3,6 +3,7 @@ package schema
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"regexp"
 	"slices"
@@ -32,13 +33,11 @@ func (p *planner) followKeyTypes(ctx context.Context) (*step, error) {
 	if len(changed) == 0 {
 		return nil, nil
 	}
-	rows, err := p.Conn.Strings(ctx, "SELECT create_table_query FROM system.tables WHERE database = "+server.Literal(p.Database)+
-		" AND name = "+server.Literal(p.table.name))
-	if err != nil || len(rows) == 0 {
-		return nil, fault.Transient.Errorf("read the definition of table %s: %w", p.name(), err)
+	definition, err := p.readDefinition(ctx)
+	if err != nil {
+		return nil, err
 	}
-	_, definition, _ := strings.Cut(rows[0][0], " (`")
-	definition, cause, keepsAll := " (`"+definition, "", true
+	cause, keepsAll := "", true
 	for _, index := range changed {
 		next, keeps := p.nextType(index)
 		name := server.Quote(p.matches[index].name) + " "
@@ -65,6 +64,21 @@ func (p *planner) followKeyTypes(ctx context.Context) (*step, error) {
 		return nil, stop(cause, next.statements...)
 	}
 	return p.replace(ctx, scratch, p.table.label, create, cause)
+}
+
+// readDefinition returns what follows the name in the table's CREATE TABLE.
+func (p *planner) readDefinition(ctx context.Context) (string, error) {
+	rows, err := p.Conn.Strings(ctx, "SELECT create_table_query FROM system.tables WHERE database = "+server.Literal(p.Database)+
+		" AND name = "+server.Literal(p.table.name))
+	if err == nil && len(rows) == 0 {
+		err = errors.New("it is gone")
+	}
+	if err != nil {
+		return "", fault.Transient.Errorf("read the definition of table %s: %w", p.name(), err)
+	}
+	const opening = " (`"
+	_, rest, _ := strings.Cut(rows[0][0], opening)
+	return opening + rest, nil
 }
 
 // followKey makes sure that the table tells rows apart as the source does.

@@ -93,7 +93,7 @@ type Plan struct {
 
 // Plan works out what a request takes, and changes nothing. If only a person can decide, the error has the SQL to run.
 func (c *Catalog) Plan(ctx context.Context, request Request) (*Plan, error) {
-	p := &planner{Catalog: c, plan: &Plan{request: request, columns: make([]string, len(request.Table.Columns))}, Request: request}
+	p := c.planner(request)
 	if !c.Mirror {
 		return p.plan, p.planSink(ctx)
 	}

@@ -15,7 +15,7 @@ import (
 
 // sketch returns a planner whose plan is never applied, and the name that a write's table gets unless another has it.
 func (c *Catalog) sketch(write *row.Write) (*planner, tableName) {
-	p := &planner{Catalog: c, Request: Request{Table: write.Table, Source: write.Source}, plan: &Plan{}}
+	p := c.planner(Request{Table: write.Table, Source: write.Source})
 	if c.Mirror {
 		return p, c.Dialect.mirrorName(write.Table)
 	}
@@ -85,8 +85,7 @@ func (p *planner) checkType(ctx context.Context, name tableName, index int) erro
 	if existing == nil || p.Dialect.sameStorage(existing, wanted) {
 		return nil
 	}
-	e := rename(existing, existing.name)
-	e.retype(rename(wanted, existing.name).to)
+	e := retyping(existing, wanted)
 	return fmt.Errorf("%s is %s, but table %s has that column already, as %s; remove the property, or run: %s",
 		sink.TypePrefix+p.typeName(index), wanted.SQL, p.Dialect.qualify(found.name), existing.SQL, script(p.Dialect.alter(found, found.name, e)...))
 }

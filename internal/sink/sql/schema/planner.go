@@ -17,6 +17,10 @@ type planner struct {
 	plan *Plan
 }
 
+func (c *Catalog) planner(request Request) *planner {
+	return &planner{Catalog: c, plan: &Plan{request: request, columns: make([]string, len(request.Table.Columns))}, Request: request}
+}
+
 // add appends statements to the plan, unless it has them.
 func (p *planner) add(statements ...string) {
 	for _, statement := range statements {

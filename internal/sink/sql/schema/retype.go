@@ -66,6 +66,13 @@ func (e edit) retype(wanted *column) {
 	e.to.Nullable = nullable
 }
 
+// retyping is the edit that gives a column another's type, under its own name.
+func retyping(existing, wanted *column) edit {
+	e := rename(existing, existing.name)
+	e.retype(rename(wanted, existing.name).to)
+	return e
+}
+
 func (d Dialect) sameStorage(a, b *column) bool {
 	if d == PostgreSQL && parseSpelling(a.SQL).modifiers != parseSpelling(b.SQL).modifiers {
 		return false
@@ -87,8 +94,7 @@ func (f *follower) describeChange(source *change.Column, known *knownColumn) str
 }
 
 func (f *follower) refuseType(cause string, existing, wanted *column) error {
-	e := rename(existing, existing.name)
-	e.retype(rename(wanted, existing.name).to)
+	e := retyping(existing, wanted)
 	return stop(cause, slices.Concat(f.emptyForCopy(), f.plan.DDL, f.Dialect.alter(f.table, f.table.name, e))...)
 }
 

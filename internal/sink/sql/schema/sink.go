@@ -106,7 +106,10 @@ func (p *planner) refuseMissingKey() error {
 func (p *planner) enter(ctx context.Context) error {
 	id := digest(p.Pipeline, p.Source, p.name())
 	entries, err := p.entries(ctx, "id = ?", id)
-	p.plan.entry = append(entries, &entry{id: id, pipeline: p.Pipeline, state: state{Source: p.Source}})[0]
+	p.plan.entry = &entry{id: id, pipeline: p.Pipeline, state: state{Source: p.Source}}
+	if len(entries) > 0 {
+		p.plan.entry = entries[0]
+	}
 	return err
 }
 

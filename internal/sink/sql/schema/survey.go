@@ -26,7 +26,7 @@ func (c *Catalog) Surveyor(ctx context.Context, source string) (*Catalog, error)
 // Survey returns the table that a request leads to as it is, and changes nothing. A column that it lacks has no Name.
 func (c *Catalog) Survey(ctx context.Context, request Request) (*Target, error) {
 	request.Op = change.Truncate // It is the one that asks nothing of the table.
-	p := &planner{Catalog: c, plan: &Plan{request: request, columns: make([]string, len(request.Table.Columns))}, Request: request}
+	p := c.planner(request)
 	find := p.planSink
 	if c.Mirror {
 		find = p.findMirror
