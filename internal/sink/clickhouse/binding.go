@@ -92,6 +92,7 @@ func newConverter(write *row.Write, target *schema.Target, index int, rules colu
 	return converter, nil
 }
 
+// otherValue returns field.other. If the user named the key, the write's table has none, so its Old is the whole former row.
 func otherValue(write *row.Write, index int) plan.Eval {
 	others := write.Old
 	if write.Op == change.Delete {

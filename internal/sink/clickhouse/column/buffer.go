@@ -8,7 +8,7 @@ import (
 type Buffer struct {
 	of   Type
 	data []byte
-	// starts says where each row's cell is. Data only grows until Reset, so cells need not be in order.
+	// starts says where each row's cell is. Data only grows until Reset, so a truncated row leaves a hole in it.
 	starts []int
 }
 
@@ -38,11 +38,6 @@ func (b *Buffer) add(grown []byte) { b.starts, b.data = append(b.starts, len(b.d
 func (b *Buffer) Cell(row int) []byte {
 	cell, _ := b.of.cut(b.data[b.starts[row]:])
 	return cell
-}
-
-// Set replaces a row's cell.
-func (b *Buffer) Set(row int, cell []byte) {
-	b.starts[row], b.data = len(b.data), append(b.data, cell...)
 }
 
 // Truncate keeps at most the first rows.

@@ -168,9 +168,6 @@ func TestEditedBuffersSurviveTheNativeFormat(t *testing.T) {
 		sent, want := NewBuffer(to), [][]byte{}
 		for _, step := range rapid.SliceOf(rapid.IntRange(0, 5)).Draw(r, "steps") {
 			switch last := len(want) - 1; {
-			case step == 0 && last > 0:
-				sent.Set(last/2, sent.Cell(last))
-				want[last/2] = want[last]
 			case step == 1 && last > 0:
 				sent.Truncate(last)
 				want = want[:last]

@@ -73,20 +73,6 @@ func (c *Catalog) databaseExists(ctx context.Context) (bool, error) {
 	return len(rows) > 0, err
 }
 
-// Tables returns the quoted names of the pipeline's tables, with their histories.
-func (c *Catalog) Tables() (names []string) {
-	for _, t := range c.tables {
-		if t.label.Role != mainRole || t.label.Pipeline != c.Pipeline {
-			continue
-		}
-		names = append(names, c.qualify(t.name))
-		if history := c.relative(t.label.Family, historyRole); history != nil {
-			names = append(names, c.qualify(history.name))
-		}
-	}
-	return names
-}
-
 // errSkip says that a Write has nothing to do.
 var errSkip = errors.New("nothing to write")
 

@@ -92,10 +92,12 @@ func (t *table) add(added *storedColumn) string {
 	return "ADD COLUMN " + added.definition() + place
 }
 
+const opType, timeType = "LowCardinality(String)", "DateTime64(6, 'UTC')"
+
 func ownColumns() []*storedColumn {
 	return []*storedColumn{
-		{name: OpColumn, spelled: OpType}, {name: TimeColumn, spelled: TimeType},
-		{name: VersionColumn, spelled: VersionType}, {name: DeletedColumn, spelled: DeletedType},
+		{name: OpColumn, spelled: opType}, {name: TimeColumn, spelled: timeType},
+		{name: VersionColumn, spelled: "UInt64"}, {name: DeletedColumn, spelled: "UInt8"},
 	}
 }
 

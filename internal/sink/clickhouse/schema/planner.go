@@ -165,7 +165,7 @@ func (p *planner) storedKey() (names []string) {
 }
 
 func (p *planner) target() *Target {
-	target := &Target{Name: p.qualify(p.table.name), Key: p.keyAt, AppendOnly: p.appendOnly, Columns: make([]Column, len(p.matches))}
+	target := &Target{Name: p.qualify(p.table.name), AppendOnly: p.appendOnly, Columns: make([]Column, len(p.matches))}
 	target.Renames = map[int]map[string]string{}
 	if p.History && !p.looking {
 		target.History = p.qualify(p.relative(p.table.label.Family, historyRole).name)

@@ -100,7 +100,7 @@ func TestOnlyASafeTableIsAdopted(t *testing.T) {
 	f := newFixture(t, nil)
 	create := func(storage string) {
 		f.obey([]string{"DROP TABLE IF EXISTS users", "CREATE TABLE users (id Int64, name LowCardinality(String) COMMENT 'Mine', at DateTime, " +
-			"_cdc_op " + OpType + ", _cdc_ts " + TimeType + ", _cdc_version UInt64, _cdc_deleted UInt8) ENGINE = " + storage})
+			"_cdc_op " + opType + ", _cdc_ts " + timeType + ", _cdc_version UInt64, _cdc_deleted UInt8) ENGINE = " + storage})
 	}
 	const replacing = "ReplacingMergeTree(_cdc_version) "
 	for storage, reason := range map[string]string{

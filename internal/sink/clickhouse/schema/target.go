@@ -10,14 +10,6 @@ const (
 	DeletedColumn = "_cdc_deleted"
 )
 
-// The types of those columns.
-const (
-	OpType      = "LowCardinality(String)"
-	TimeType    = "DateTime64(6, 'UTC')"
-	VersionType = "UInt64"
-	DeletedType = "UInt8"
-)
-
 // Durable is the clause without which a power cut may lose rows that the server has acknowledged.
 const Durable = "SETTINGS fsync_after_insert = 1, fsync_part_directory = 1"
 
@@ -26,7 +18,7 @@ const FenceConstraint = "_cdc_fence"
 
 // Target is a table that is ready for the rows of one row.Write.
 type Target struct {
-	// Skip is set if the Write has nothing to do, as when a Truncate finds no table. Nothing else is set then.
+	// Skip is set if the Write has nothing to do, as when a Truncate finds no table. No column is set then.
 	Skip bool
 	// Name and History are quoted and qualified. History is empty if there is no such table. It takes the same blocks.
 	Name, History string
@@ -34,9 +26,6 @@ type Target struct {
 	Columns []Column
 	// Renames has, by index in Columns, the present names of enum labels that the Write knows by older ones.
 	Renames map[int]map[string]string
-	// Key has the indexes, in Columns, of the key. If the user named it, the Write's table has no Key, so an Update's Old
-	// is the whole former row. It is empty for a Truncate, and if AppendOnly is set.
-	Key []int
 	// Stored lists every column that has held a source's values, and StoredKey those that are the key.
 	Stored, StoredKey []Column
 	// AppendOnly is set if no row replaces another.

@@ -16,8 +16,8 @@ import (
 	"github.com/rowtide/rowtide/internal/config"
 )
 
-// DefaultDatabase is the database of a URL that names none.
-const DefaultDatabase = "cdc"
+// defaultDatabase is the database of a URL that names none.
+const defaultDatabase = "cdc"
 
 // Schemes lists the schemes that say by themselves that a URL leads to ClickHouse.
 var Schemes = []string{"clickhouse", "clickhouses", "http", "https"}
@@ -79,7 +79,7 @@ func Parse(text string, login Login) (*Address, error) {
 	}
 	password, _ := parsed.User.Password()
 	address := &Address{
-		Database: cmp.Or(query.Get("database"), strings.Trim(parsed.Path, "/"), DefaultDatabase),
+		Database: cmp.Or(query.Get("database"), strings.Trim(parsed.Path, "/"), defaultDatabase),
 		http:     way.http,
 		login: Login{
 			User:     cmp.Or(login.User, parsed.User.Username(), query.Get("user"), query.Get("username"), "default"),
@@ -138,9 +138,6 @@ func flag(query url.Values, name string, otherwise bool) (bool, error) {
 	}
 	return value, nil
 }
-
-// User returns the name that connections log in with.
-func (a *Address) User() string { return a.login.User }
 
 // String returns the address as a URL without its login.
 func (a *Address) String() string {
