@@ -1,7 +1,6 @@
 package sink
 
 import (
-	"context"
 	"log/slog"
 	"time"
 
@@ -81,25 +80,4 @@ type Run struct {
 	DeadLetters DeadLetters
 	// Log may be nil, for the default.
 	Log *slog.Logger
-}
-
-// Store is a Sink whose checkpoint can also be reached while no pipeline runs. It may be Auditable, a Reclaimer, an Outliner,
-// and any of the three that follow.
-type Store interface {
-	Sink
-	Checkpoints
-}
-
-// WholeCopier may, when it opens, find that part of a copy would do it harm.
-type WholeCopier interface{ NeedsWholeCopies() bool }
-
-// Warner has something to tell an operator while it runs.
-type Warner interface{ Warnings() []string }
-
-// Checkpoints reaches a pipeline's stored position.
-type Checkpoints interface {
-	// Checkpoint returns what was last committed, or nil, and disturbs no writer.
-	Checkpoint(context.Context) (change.Checkpoint, error)
-	// SetCheckpoint replaces it. Nil removes it.
-	SetCheckpoint(context.Context, change.Checkpoint) error
 }

@@ -1,5 +1,5 @@
-// Package sink is the contract between the pipeline and whatever stores changes. Each folder below it implements
-// one.
+// Package sink is the contract between the pipeline and whatever stores changes. It also holds what the sinks of
+// tables share. Each folder below it is a sink, except document and sinktest, which serve several.
 package sink
 
 import (
@@ -39,3 +39,24 @@ type Writer interface {
 // DeadLetters takes a record from Kafka that a sink cannot store, so that the sink may go on without it. It returns
 // once the record is safe elsewhere. A nil DeadLetters takes none, and the sink fails instead.
 type DeadLetters func(ctx context.Context, record change.Record, cause error) error
+
+// Store is a Sink whose checkpoint can also be reached while no pipeline runs. It may be Auditable, a Reclaimer, an Outliner,
+// a TableChecker, a WholeCopier and a Warner.
+type Store interface {
+	Sink
+	Checkpoints
+}
+
+// Checkpoints reaches a pipeline's stored position.
+type Checkpoints interface {
+	// Checkpoint returns what was last committed, or nil, and disturbs no writer.
+	Checkpoint(context.Context) (change.Checkpoint, error)
+	// SetCheckpoint replaces it. Nil removes it.
+	SetCheckpoint(context.Context, change.Checkpoint) error
+}
+
+// WholeCopier may, when it opens, find that part of a copy would do it harm.
+type WholeCopier interface{ NeedsWholeCopies() bool }
+
+// Warner has something to tell an operator while it runs.
+type Warner interface{ Warnings() []string }

@@ -3,8 +3,6 @@ package clickhouse
 import (
 	"cmp"
 	"context"
-	"crypto/rand"
-	"crypto/sha256"
 	"fmt"
 	"time"
 
@@ -88,21 +86,4 @@ func (n *inserter) insert(ctx context.Context, b *block) error {
 		}
 	}
 	return n.conn.Insert(n.named(ctx), b.table, input)
-}
-
-// named gives a query an id by which a later writer can end it.
-func (n *inserter) named(ctx context.Context) context.Context {
-	return server.WithQueryID(ctx, n.sharePrefix()+n.session+"-"+rand.Text())
-}
-
-func (n *inserter) divisionPrefix() string {
-	return n.queryPrefix() + "(" + n.settings.Share.Division + ")"
-}
-
-func (n *inserter) sharePrefix() string {
-	return fmt.Sprintf("%s%d-", n.divisionPrefix(), n.settings.Share.Index)
-}
-
-func (n *inserter) queryPrefix() string {
-	return fmt.Sprintf("rowtide-%.8x-", sha256.Sum256([]byte(n.settings.qualified(n.settings.Name))))
 }

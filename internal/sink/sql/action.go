@@ -21,18 +21,6 @@ type constants []string
 
 const null = "NULL"
 
-// constant spells converted data so that it compares exactly with a column.
-func constant(to convert.Destination, data string) string {
-	switch form := to.Form(); {
-	case form == convert.Raw && to.Dialect != schema.PostgreSQL:
-		return to.Dialect.Bytes([]byte(data))
-	case form == convert.Text, to.Dialect == schema.PostgreSQL:
-		return to.Dialect.Text(data)
-	default:
-		return data
-	}
-}
-
 func (w *writer) followDeletes(l *link, parents []constants) error {
 	switch {
 	case l.OnDelete == change.Stay || len(parents) == 0:

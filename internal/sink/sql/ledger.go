@@ -22,8 +22,8 @@ const (
 	overtakenVersion = "2"
 )
 
-// ledger is the row of a pipeline, or of one of its shares, in the table of checkpoints. The row is never deleted, since an epoch that started
-// again would let an old writer back in.
+// ledger is the row of a pipeline, or of one of its shares, in the table of checkpoints. The row is never deleted, since
+// an epoch that started again would let an old writer back in.
 type ledger struct {
 	conn     server.Conn
 	settings *Settings

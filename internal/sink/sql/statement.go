@@ -3,7 +3,6 @@ package sql
 import (
 	"context"
 	"database/sql/driver"
-	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -257,26 +256,4 @@ func exactly(dialect schema.Dialect) (before, after string) {
 	default:
 		return "CAST(CONVERT(", " USING utf8mb4) AS BINARY)"
 	}
-}
-
-// literal spells a value as a constant that stores in a column what a statement would.
-func literal(to convert.Destination, from change.Type, value change.Value) (string, error) {
-	data, err := to.From(from)(nil, value)
-	if err != nil {
-		return "", err
-	}
-	switch form := to.Form(); {
-	case to.Dialect == schema.PostgreSQL, form == convert.Text, form == convert.Decimal:
-	case form == convert.Raw:
-		return to.Dialect.Bytes(data), nil
-	default:
-		number, _ := strconv.ParseFloat(string(data), 64)
-		if math.IsInf(number, 0) {
-			return strings.Replace(string(data), "Infinity", "9e999", 1), nil
-		}
-		if !math.IsNaN(number) {
-			return string(data), nil
-		}
-	}
-	return to.Dialect.Text(string(data)), nil
 }

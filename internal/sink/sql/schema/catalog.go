@@ -186,3 +186,30 @@ func (c *Catalog) target(plan *Plan, result *table) *Target {
 	}
 	return target
 }
+
+// AddKeys adds the primary keys that Request.DeferKey left out.
+func (c *Catalog) AddKeys(ctx context.Context) error {
+	if c.Dialect != PostgreSQL {
+		return nil
+	}
+	entries, err := c.entries(ctx, "pipeline = ? AND state LIKE ?", c.Pipeline, `%"deferredKey":%`)
+	if err != nil {
+		return err
+	}
+	for _, e := range entries {
+		found, err := c.settle(ctx, e)
+		if err != nil {
+			return err
+		}
+		if found.exists && len(found.key) == 0 && len(e.DeferredKey) > 0 {
+			if err := c.Conn.Exec(ctx, c.Dialect.addKey(found.name, e.DeferredKey)); err != nil {
+				return fmt.Errorf("add the key of table %s: %w", c.Dialect.qualify(found.name), err)
+			}
+		}
+		e.DeferredKey = nil
+		if err := c.save(ctx, e); err != nil {
+			return err
+		}
+	}
+	return nil
+}

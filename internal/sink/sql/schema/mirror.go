@@ -10,7 +10,6 @@ import (
 
 	"github.com/rowtide/rowtide/internal/change"
 	"github.com/rowtide/rowtide/internal/fault"
-	"github.com/rowtide/rowtide/internal/sink"
 )
 
 // planMirror finds the table that mirrors the request's, or a name for a new one.
@@ -233,39 +232,4 @@ func (c *Catalog) observe(plan *Plan, result *table) {
 			known.TargetType = found.SQL
 		}
 	}
-}
-
-// Check finds the tables that a mirror would have to overwrite. It reads only the names of the given tables, needs no
-// Open, and changes nothing.
-func (c *Catalog) Check(ctx context.Context, tables []*change.Table) (fault.Problems, error) {
-	registry, err := c.locate(ctx, tableName{Table: registryTable})
-	if err != nil || !c.Mirror {
-		return nil, err
-	}
-	var own []*entry
-	if registry.exists {
-		if own, err = c.entries(ctx, "pipeline = ?", c.Pipeline); err != nil {
-			return nil, err
-		}
-	}
-	var problems fault.Problems
-	for _, source := range tables {
-		found, err := c.locate(ctx, c.Dialect.mirrorName(source))
-		if err != nil {
-			return nil, err
-		}
-		name := source.String()
-		if slices.ContainsFunc(own, func(e *entry) bool {
-			return e.Source == name || e.Target == found.name || e.Pending != nil && e.Pending.State.Target == found.name
-		}) {
-			continue
-		}
-		switch err := c.refuseFilled(ctx, found, name); {
-		case errors.Is(err, errFilled):
-			problems = append(problems, fault.Problem{Property: sink.URLProperty, Message: err.Error()})
-		case err != nil:
-			return nil, err
-		}
-	}
-	return problems, nil
 }
