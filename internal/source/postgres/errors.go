@@ -12,6 +12,7 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/rowtide/rowtide/internal/fault"
+	"github.com/rowtide/rowtide/internal/pgconnect"
 )
 
 // The SQLSTATE codes that get special treatment.
@@ -65,7 +66,7 @@ func (s *Source) classify(err error) error {
 	_, connecting := errors.AsType[*pgconn.ConnectError](err)
 	if network || connecting || pgconn.SafeToRetry(err) ||
 		errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, context.DeadlineExceeded) {
-		return fault.Transient.Errorf("PostgreSQL is out of reach: %w", err)
+		return fault.Transient.Errorf("PostgreSQL is out of reach: %w", pgconnect.WithoutRepeats(err))
 	}
 	return err
 }

@@ -132,10 +132,10 @@ func (s *scan) planOrder(ctx context.Context, plan *scanPlan, shape structure) (
 	return err
 }
 
-// refusing makes an error that would stop the connector blame a request instead.
+// refusing makes an error that would stop the connector blame a request instead. Any other is left for Read to classify.
 func (s *Source) refusing(err error) error {
-	if err = s.classify(err); err == nil || fault.ClassOf(err) != fault.Operator {
-		return err
+	if classified := s.classify(err); fault.ClassOf(classified) == fault.Operator {
+		return fault.BadRecord.Errorf("%s", classified.Error())
 	}
-	return fault.BadRecord.Errorf("%s", err.Error())
+	return err
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/rowtide/rowtide/internal/fault"
+	"github.com/rowtide/rowtide/internal/pgconnect"
 	"github.com/rowtide/rowtide/internal/sink/sql/schema"
 )
 
@@ -41,7 +42,7 @@ func classifyPostgres(err error, lost bool) error {
 	}
 	refusal, found := errors.AsType[*pgconn.PgError](err)
 	if !found {
-		return classifyTransport(schema.PostgreSQL, err, lost)
+		return classifyTransport(schema.PostgreSQL, pgconnect.WithoutRepeats(err), lost)
 	}
 	switch {
 	case strings.HasPrefix(refusal.Code, "28"):
