@@ -144,11 +144,15 @@ func TestPrintingResumesUntilThePipelineIsRemoved(t *testing.T) {
 
 	running := u.start("run", source).logs("committing")
 	u.start("run", source).exits(exitInUse, "another Rowtide process")
-	u.start("remove", source).exits(exitFailure, "in use")
+	u.start("remove", source, "--yes").exits(exitFailure, "in use")
 	servers.Must(t, running.Process.Signal(os.Interrupt))
 	running.exits(0, "rowtide remove 'postgres://postgres:********@")
 
-	u.start("remove", source).exits(0, "")
+	u.start("remove", source).exits(exitUsage, "give --yes")
+	if left := u.leftAtSource(); left != 2 {
+		t.Errorf("%d of the slot and the publication are left without consent", left)
+	}
+	u.start("remove", source, "--yes").exits(0, "drops its stored position and slot rowtide_")
 	if left := u.leftAtSource(); left != 0 {
 		t.Errorf("%d slots and publications are left", left)
 	}
@@ -259,7 +263,7 @@ func TestKafkaServesAsEitherEnd(t *testing.T) {
 	u.catchUp(topic, replica.URL())
 	expectRows(t, replica, "orders", "(2,second)")
 
-	u.start("remove", u.shop.URL(), broker).exits(0, "")
+	u.start("remove", u.shop.URL(), broker, "--yes").exits(0, "")
 	u.catchUp(u.shop.URL(), broker)
 	u.catchUp(topic).prints(`r {"id":2,"note":"second"}`)
 }

@@ -231,7 +231,7 @@ func TestPlantedPasswordsAreInNoOutputOrStateOfACommand(t *testing.T) {
 		runPlanted(t, false, "check", spoil(source), spoil(sink))
 		runPlanted(t, false, "run", debug, once, source, spoil(sink))
 		runPlanted(t, false, "verify", debug, spoil(source), sink)
-		runPlanted(t, false, "remove", source, spoil(sink))
+		runPlanted(t, false, "remove", "--yes", source, spoil(sink))
 	}
 	runPlanted(t, true, "run", debug, once, s.mysql.URL())
 	runPlanted(t, true, "check", s.couchbase.URL())

@@ -156,7 +156,7 @@ func TestRunTakesASnapshotOrAResyncAsItStarts(t *testing.T) {
 	run := func(wantStatus int, flags ...string) string {
 		return manage(t, r, wantStatus, slices.Concat([]string{"run", "--until-caught-up"}, pipeline, flags)...)
 	}
-	defer manage(t, r, 0, append([]string{"remove"}, pipeline...)...)
+	defer manage(t, r, 0, append([]string{"remove", "--yes"}, pipeline...)...)
 	if output := run(0, "--snapshot", "public.items"); strings.Count(output, `"snapshot":"incremental"`) != 3 {
 		t.Errorf("want three backfilled rows in %s", output)
 	}

@@ -31,7 +31,7 @@ func TestTwoMirrorsOfOneSourceAreIndependent(t *testing.T) {
 	removed.awaitEqual()
 
 	removed.stop()
-	route.invoke("remove").WantExit(t, servers.ExitSucceeded)
+	route.invoke("remove", "--yes").WantExit(t, servers.ExitSucceeded)
 	wantSlots(1)
 	kept.follow("INSERT INTO items (id) VALUES (4)")
 	removed.target.Want(t, "SELECT sum(id) FROM items", "5")
