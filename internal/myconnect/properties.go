@@ -1,9 +1,7 @@
 package myconnect
 
 import (
-	"regexp"
 	"slices"
-	"strings"
 
 	"github.com/rowtide/rowtide/internal/config"
 )
@@ -42,8 +40,7 @@ func (s *Settings) properties() []config.Property {
 		Name: "connect.timeout.ms", Default: "30000", Value: config.Milliseconds.Into(&s.connectTimeout),
 		Help: "How long connecting and logging in may take, or 0 for no limit.",
 	}, {
-		Name:  "database.initial.statements",
-		Value: config.Text.Then(func(text string) { s.initialStatements = splitStatements(text) }),
+		Name: "database.initial.statements", Value: config.Statements.Into(&s.initialStatements),
 		Help: "Statements to run in each new session, with `;` between them and `;;` for a semicolon inside one. " +
 			"Rowtide then sets what decides how values are read.",
 	}, {
@@ -59,18 +56,6 @@ func (s *Settings) iamProperties() []config.Property {
 		options[i] = driverOption(option.Name, option.Value, option.Help)
 	}
 	return options
-}
-
-var statement = regexp.MustCompile(`(?:[^;]|;;)+`)
-
-func splitStatements(text string) []string {
-	var statements []string
-	for _, found := range statement.FindAllString(text, -1) {
-		if found = strings.TrimSpace(found); found != "" {
-			statements = append(statements, strings.ReplaceAll(found, ";;", ";"))
-		}
-	}
-	return statements
 }
 
 // passedOn spells a JDBC driver's options as properties. Debezium hands the driver whatever has either prefix.

@@ -52,8 +52,9 @@ func TestSettingsThatCannotBeKeptAreRefused(t *testing.T) {
 }
 
 func TestDoubledSemicolonStaysInItsStatement(t *testing.T) {
-	if got := splitStatements("SET @a = 'x;;y'; DO 1; "); !slices.Equal(got, []string{"SET @a = 'x;y'", "DO 1"}) {
-		t.Errorf("got %q", got)
+	got, err := build(config.Values{"database.initial.statements": "SET @a = 'x;;y'; DO 1; "})
+	if err != nil || !slices.Equal(got.initialStatements, []string{"SET @a = 'x;y'", "DO 1"}) {
+		t.Errorf("got %q, %v", got.initialStatements, err)
 	}
 }
 

@@ -8,12 +8,17 @@ import (
 
 	"github.com/rowtide/rowtide/internal/config"
 	"github.com/rowtide/rowtide/internal/pattern"
+	"github.com/rowtide/rowtide/internal/pgconnect"
 	"github.com/rowtide/rowtide/internal/snapshot"
 )
 
 // Properties declares the properties that fill the settings.
 func (s *Settings) Properties() config.Declarations {
-	return append(s.connectionProperties(),
+	return append(pgconnect.Properties(&s.Connection),
+		config.Group{Title: "Connection", Properties: []config.Property{{
+			Name: "database.initial.statements", Value: config.Statements.Into(&s.InitialStatements),
+			Help: "Statements to run on each new connection, separated by semicolons. Write `;;` for a semicolon within one.",
+		}}},
 		s.Slot.properties(),
 		s.Publication.properties(),
 		s.Selection.Properties("schema"),
