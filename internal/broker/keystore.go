@@ -3,11 +3,8 @@ package broker
 import (
 	"crypto/tls"
 	"crypto/x509"
-	"errors"
-	"io/fs"
 
 	"github.com/rowtide/rowtide/internal/certstore"
-	"github.com/rowtide/rowtide/internal/config"
 )
 
 // trustStore returns nil for the system's authorities.
@@ -52,12 +49,8 @@ func (r *reader) store(prefix string, wantKey bool, inline ...string) (certstore
 		}
 		r.choice(prefix+".type", "JKS", "PKCS12", "PEM")
 		var err error
-		if data, err = config.ReadRegularFile(path); err != nil {
-			// The path is left out, in case a key was pasted in its place.
-			if pathErr, found := errors.AsType[*fs.PathError](err); found {
-				err = pathErr.Err
-			}
-			r.reject(property, "names a file that cannot be read: %v", err)
+		if data, err = certstore.ReadFile(path); err != nil {
+			r.reject(property, "%v", err)
 			return certstore.Store{}, ""
 		}
 	}

@@ -31,7 +31,7 @@ func (s Store) Authorities() (*x509.CertPool, error) {
 	if err != nil {
 		return nil, fmt.Errorf("holds a certificate that cannot be read: %w", err)
 	}
-	return poolOf(certificates), nil
+	return PoolOf(certificates), nil
 }
 
 // Identity returns a key store's key and certificate.

@@ -32,18 +32,27 @@ func (f File) Identity() (*tls.Certificate, error) {
 	return found.Identity()
 }
 
-// open leaves the path out of its error, in case a key was pasted in its place.
 func (f File) open(wantKey bool) (Store, error) {
-	data, err := config.ReadRegularFile(strings.TrimPrefix(f.Path, "file:"))
-	if failure, found := errors.AsType[*fs.PathError](err); found {
-		err = failure.Err
-	}
+	data, err := ReadFile(strings.TrimPrefix(f.Path, "file:"))
 	if err != nil {
-		return Store{}, fmt.Errorf("names a file that cannot be read: %w", err)
+		return Store{}, err
 	}
 	found, err := Decoder{Password: f.Password, KeyPassword: f.Password, WantKey: wantKey}.Decode(data)
 	if err != nil {
 		return found, fmt.Errorf("cannot be opened (%w); check its contents and its password", err)
 	}
 	return found, nil
+}
+
+// ReadFile reads a file of keys or certificates. Its error is to follow the name of a property, and leaves the path out in
+// case a key was pasted in its place.
+func ReadFile(path string) ([]byte, error) {
+	data, err := config.ReadRegularFile(path)
+	if failure, found := errors.AsType[*fs.PathError](err); found {
+		err = failure.Err
+	}
+	if err != nil {
+		return nil, fmt.Errorf("names a file that cannot be read: %w", err)
+	}
+	return data, nil
 }

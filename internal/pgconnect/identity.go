@@ -8,14 +8,13 @@ import (
 	"encoding/pem"
 	"errors"
 	"fmt"
-	"io/fs"
 	"slices"
 	"strings"
 
 	"github.com/youmark/pkcs8"
 	"software.sslmate.com/src/go-pkcs12"
 
-	"github.com/rowtide/rowtide/internal/config"
+	"github.com/rowtide/rowtide/internal/certstore"
 )
 
 // identity locates the client's certificate and key.
@@ -25,9 +24,9 @@ func (i identity) load() (*tls.Certificate, error) {
 	if i.keyFile == "" {
 		return nil, errors.New("database.sslcert needs database.sslkey, the file of its key")
 	}
-	data, err := readFile("database.sslkey", i.keyFile)
+	data, err := certstore.ReadFile(i.keyFile)
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("database.sslkey %w", err)
 	}
 	key, chain := decodeKey(data, i.password)
 	if key == nil {
@@ -83,9 +82,9 @@ func decodeKey(data []byte, password string) (crypto.PrivateKey, []*x509.Certifi
 }
 
 func readCertificates(property, path string) ([]*x509.Certificate, error) {
-	data, err := readFile(property, path)
+	data, err := certstore.ReadFile(path)
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("%s %w", property, err)
 	}
 	certificates, err := x509.ParseCertificates(unarmor(data, "CERTIFICATE"))
 	if err != nil || len(certificates) == 0 {
@@ -106,13 +105,4 @@ func unarmor(data []byte, kind string) []byte {
 		}
 	}
 	return der
-}
-
-// readFile leaves the path out of its error, in case a key was pasted in its place.
-func readFile(property, path string) ([]byte, error) {
-	data, err := config.ReadRegularFile(path)
-	if failure, found := errors.AsType[*fs.PathError](err); found {
-		return nil, fmt.Errorf("%s names a file that cannot be read: %w", property, failure.Err)
-	}
-	return data, err
 }

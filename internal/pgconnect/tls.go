@@ -2,7 +2,6 @@ package pgconnect
 
 import (
 	"crypto/tls"
-	"crypto/x509"
 	"strings"
 
 	"github.com/rowtide/rowtide/internal/certstore"
@@ -94,10 +93,7 @@ func (s *security) verify(secure *tls.Config, report *config.Report) {
 		if err != nil {
 			report.Reject("database.sslrootcert", "%v", err)
 		}
-		secure.RootCAs = x509.NewCertPool()
-		for _, certificate := range certificates {
-			secure.RootCAs.AddCert(certificate)
-		}
+		secure.RootCAs = certstore.PoolOf(certificates)
 	case s.mode == "verify-ca":
 		// Anyone can get a certificate for some host from one of the machine's authorities.
 		report.Reject("database.sslrootcert", "database.sslmode=verify-ca needs database.sslrootcert, "+
