@@ -22,7 +22,7 @@ func TestLedgerSurvivesAnOffsetThatWasReformatted(t *testing.T) {
 		t.Fatalf("%s, %v, %v", position, incomplete, err)
 	}
 	_, found, _ := split(edited)
-	if key := keyValues(found.Debts[0].Keys.sorted()[0]); !slices.Equal(key, []change.Value{change.String("\xff\"")}) {
+	if key := change.Items([]byte(found.Debts[0].Keys.sorted()[0])); !slices.Equal(key, []change.Value{change.String("\xff\"")}) {
 		t.Errorf("the key is %v", key)
 	}
 }

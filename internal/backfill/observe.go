@@ -191,12 +191,3 @@ func appendKey(key []byte, batch *change.Batch, columns []int, row, other change
 	}
 	return key, len(columns) > 0
 }
-
-func keyValues(key string) (values []change.Value) {
-	for list := []byte(key); len(list) > 0; {
-		var value change.Value
-		value, list = change.CutItem(list)
-		values = append(values, value)
-	}
-	return values
-}

@@ -133,7 +133,7 @@ func (s *session) openWindow() {
 		keys := debt.Keys.sorted()
 		opened.keys = keys[:min(len(keys), s.pieceRows)]
 		for _, key := range opened.keys {
-			opened.piece.Keys = append(opened.piece.Keys, keyValues(key))
+			opened.piece.Keys = append(opened.piece.Keys, change.Items([]byte(key)))
 		}
 	} else {
 		opened.piece.From, opened.piece.Order = s.pass.from, debt.Order

@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/rowtide/rowtide/internal/config"
 )
 
 // Resource is what an ACL applies to, as options of the kafka-acls command.
@@ -33,7 +35,7 @@ func (p Properties) Grant(resource Resource, operations ...kmsg.ACLOperation) st
 	// Without SASL the broker derives the name from a certificate, by rules that only it knows.
 	login, _ := parseJAAS(p[jaasProperty])
 	principal := "User:" + cmp.Or(login["username"], "NAME")
-	servers := strings.Join(new(reader{properties: p}).list("bootstrap.servers"), ",")
+	servers := strings.Join(config.Split(p["bootstrap.servers"], ","), ",")
 
 	var command strings.Builder
 	fmt.Fprintf(&command, "kafka-acls.sh --bootstrap-server %s --command-config admin.properties --add --allow-principal %s",

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/rowtide/rowtide/internal/config"
 	"github.com/rowtide/rowtide/internal/fault"
 )
 
@@ -37,15 +38,7 @@ func (r *reader) text(property, fallback string) string {
 	return cmp.Or(strings.TrimSpace(r.properties[property]), fallback)
 }
 
-func (r *reader) list(property string) []string {
-	var items []string
-	for item := range strings.SplitSeq(r.properties[property], ",") {
-		if item = strings.TrimSpace(item); item != "" {
-			items = append(items, item)
-		}
-	}
-	return items
-}
+func (r *reader) list(property string) []string { return config.Split(r.properties[property], ",") }
 
 // choice returns one of the choices, whatever the value's letter case. The first is the default.
 func (r *reader) choice(property string, choices ...string) string {

@@ -38,3 +38,13 @@ func List(items ...Value) Value {
 	}
 	return Bytes(list)
 }
+
+// Items undoes List. The items share the list's bytes.
+func Items(list []byte) (items []Value) {
+	for len(list) > 0 {
+		var item Value
+		item, list = CutItem(list)
+		items = append(items, item)
+	}
+	return items
+}

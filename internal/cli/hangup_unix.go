@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/rowtide/rowtide/internal/source"
 )
 
 // awaitHangUp calls gone if output is a pipe that loses its reader before ctx ends. Otherwise `rowtide run | head`
@@ -27,10 +29,8 @@ func awaitHangUp(ctx context.Context, output io.Writer, gone func()) {
 			gone()
 			return
 		}
-		select {
-		case <-ctx.Done():
+		if source.Sleep(ctx, 200*time.Millisecond) != nil {
 			return
-		case <-time.After(200 * time.Millisecond):
 		}
 	}
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/rowtide/rowtide/internal/connect/client"
 	"github.com/rowtide/rowtide/internal/connect/rest"
 	"github.com/rowtide/rowtide/internal/human"
+	"github.com/rowtide/rowtide/internal/source"
 )
 
 // eraseScreen returns the cursor to the top of an empty screen.
@@ -96,17 +97,16 @@ func (f *statusFlags) follow(command *cobra.Command, worker *client.Client, name
 		if redraws {
 			_, _ = io.WriteString(command.OutOrStdout(), eraseScreen) // The next write reports any failure.
 		}
+		headed := func(report statusReport) string {
+			return fmt.Sprintf("%s  %s\n\n%s\n", clock, worker, describe(report))
+		}
 		if err != nil {
 			fmt.Fprintf(human.Writer(command.ErrOrStderr()), "%s  %v; trying again\n", clock, err)
-		} else if err := present(command, f.output, report, func(report statusReport) string {
-			return fmt.Sprintf("%s  %s\n\n%s\n", clock, worker, describe(report))
-		}); err != nil {
+		} else if err := present(command, f.output, report, headed); err != nil {
 			return err
 		}
-		select {
-		case <-ctx.Done():
+		if source.Sleep(ctx, f.interval) != nil {
 			return nil
-		case <-time.After(f.interval):
 		}
 	}
 }

@@ -56,10 +56,8 @@ func (w *snapshotWatch) follow(ctx context.Context, worker *client.Client, name 
 		if current.update(progressOf(status), time.Now()); screen.isTerminal() {
 			screen.show(current.bar())
 		}
-		select {
-		case <-ctx.Done():
-			return status, ctx.Err()
-		case <-time.After(watchInterval):
+		if err := source.Sleep(ctx, watchInterval); err != nil {
+			return status, err
 		}
 	}
 }

@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
+
+	"github.com/rowtide/rowtide/internal/source"
 )
 
 //go:embed schema.sql
@@ -37,12 +39,7 @@ var routine = []string{placeOrder, shipOrder, uploadFile, signUp, placeOrder, re
 
 // keepShop writes to the tables until ctx ends. A write may fail, since the user is free to alter them.
 func keepShop(ctx context.Context, url string, log *slog.Logger) {
-	for step := 0; ; step++ {
-		select {
-		case <-ctx.Done():
-			return
-		case <-time.After(writeInterval):
-		}
+	for step := 0; source.Sleep(ctx, writeInterval) == nil; step++ {
 		if err := execute(ctx, url, routine[step%len(routine)]); err != nil && ctx.Err() == nil {
 			log.Warn("a live write failed", "cause", err)
 		}

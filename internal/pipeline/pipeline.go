@@ -83,12 +83,10 @@ func (p *Pipeline) Run(ctx context.Context) error {
 		}
 		p.Log.Warn("retrying", "in", delay, "cause", err)
 		p.Health(err)
-		select {
-		case <-ctx.Done():
+		if source.Sleep(ctx, delay) != nil {
 			return nil
-		case <-time.After(delay):
-			delay = min(2*delay, longestRetryDelay)
 		}
+		delay = min(2*delay, longestRetryDelay)
 	}
 }
 

@@ -107,18 +107,12 @@ func (r *run) fetchCopy(ctx context.Context, suspects []*suspect, keyed map[stri
 func (r *run) fetchSource(ctx context.Context, keyed map[string]*suspect) error {
 	keys := map[int64][][]change.Value{}
 	for _, s := range keyed {
-		if s.asked = false; len(s.origin) == 0 {
+		if s.asked = len(s.origin) > 0; !s.asked {
 			continue
 		}
 		table, list := change.CutItem(s.origin)
-		var key []change.Value
-		for len(list) > 0 {
-			var part change.Value
-			part, list = change.CutItem(list)
-			key = append(key, part)
-		}
 		// The source's table has no key if the sink's settings choose one. It is then read whole.
-		if s.asked = true; key != nil {
+		if key := change.Items(list); key != nil {
 			keys[table.Number] = append(keys[table.Number], key)
 		} else {
 			keys[table.Number] = nil

@@ -239,12 +239,7 @@ func (s *session) share(ctx context.Context) (shares [][]*partition, blocked boo
 
 // watch returns when the topics have changed or, if a truncate is waiting, when it is time to look at that again.
 func (s *session) watch(running context.Context, blocked bool) error {
-	for {
-		select {
-		case <-running.Done():
-			return nil
-		case <-time.After(watchInterval):
-		}
+	for source.Sleep(running, watchInterval) == nil {
 		s.repeatCommit()
 		if blocked {
 			return nil
@@ -260,4 +255,5 @@ func (s *session) watch(running context.Context, blocked bool) error {
 			source.Pulse(running)
 		}
 	}
+	return nil
 }
