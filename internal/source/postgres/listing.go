@@ -3,6 +3,8 @@ package postgres
 import (
 	"context"
 
+	"github.com/jackc/pgx/v5"
+
 	"github.com/rowtide/rowtide/internal/change"
 	"github.com/rowtide/rowtide/internal/fault"
 	"github.com/rowtide/rowtide/internal/snapshot"
@@ -70,4 +72,51 @@ func (s *session) list(ctx context.Context) ([]source.Listing, error) {
 		listings[i].Problems = r.omissions
 	}
 	return listings, nil
+}
+
+// Tables returns the tables that would be delivered, as they are now.
+func (s *Source) Tables(ctx context.Context) (tables []*change.Table, err error) {
+	err = s.withSession(ctx, func(s *session) error {
+		found, err := s.survey(ctx, s.conn)
+		if err == nil {
+			tables, err = s.describeTables(ctx, found, found.wanted())
+		}
+		return err
+	})
+	return tables, err
+}
+
+func (s *session) describeTables(ctx context.Context, found survey, tables []*table) ([]*change.Table, error) {
+	structures, err := s.readStructures(ctx, oidsOf(tables)...)
+	if err != nil {
+		return nil, err
+	}
+	described := make([]*change.Table, len(tables))
+	for i, table := range tables {
+		relation, err := s.newRelation(ctx, table.Schema, table.Name, s.publishedPart(found, table, structures[table.OID]))
+		if err != nil {
+			return nil, err
+		}
+		described[i] = relation.table
+	}
+	return described, nil
+}
+
+// estimateRows has an entry for each table.
+func (s *session) estimateRows(ctx context.Context, tables []*table) ([]int64, error) {
+	rows, _ := s.conn.Query(ctx, "SELECT oid, greatest(reltuples, pg_stat_get_live_tuples(oid), 0)::bigint FROM pg_class WHERE relkind = 'r'")
+	var oid uint32
+	var estimate int64
+	estimates := map[uint32]int64{}
+	_, err := pgx.ForEachRow(rows, []any{&oid, &estimate}, func() error {
+		estimates[oid] = estimate
+		return nil
+	})
+	sizes := make([]int64, len(tables))
+	for i, table := range tables {
+		for _, leaf := range table.leaves() {
+			sizes[i] += estimates[leaf.OID]
+		}
+	}
+	return sizes, err
 }

@@ -9,7 +9,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/rowtide/rowtide/internal/change"
@@ -67,25 +66,6 @@ func (s *scan) listExtents(ctx context.Context) ([]source.Extent, error) {
 		extents[i] = source.Extent{Table: described[i], Rows: sizes[i]}
 	}
 	return extents, err
-}
-
-// estimateRows has an entry for each table.
-func (s *session) estimateRows(ctx context.Context, tables []*table) ([]int64, error) {
-	rows, _ := s.conn.Query(ctx, "SELECT oid, greatest(reltuples, pg_stat_get_live_tuples(oid), 0)::bigint FROM pg_class WHERE relkind = 'r'")
-	var oid uint32
-	var estimate int64
-	estimates := map[uint32]int64{}
-	_, err := pgx.ForEachRow(rows, []any{&oid, &estimate}, func() error {
-		estimates[oid] = estimate
-		return nil
-	})
-	sizes := make([]int64, len(tables))
-	for i, table := range tables {
-		for _, leaf := range table.leaves() {
-			sizes[i] += estimates[leaf.OID]
-		}
-	}
-	return sizes, err
 }
 
 func (s *scan) refresh(ctx context.Context) error {

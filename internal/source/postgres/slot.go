@@ -60,13 +60,6 @@ func (s *session) awaitSlot(ctx context.Context) (*slot, error) {
 	}
 }
 
-// cut is the point at which a slot starts, and the snapshot that sees everything before it. The snapshot can be
-// imported until the connection that made the slot is used again.
-type cut struct {
-	lsn      LSN
-	snapshot string
-}
-
 const runningTransactions = "transactions that are still writing; to find them, run: " +
 	"SELECT * FROM pg_stat_activity WHERE backend_xid IS NOT NULL ORDER BY xact_start;"
 
