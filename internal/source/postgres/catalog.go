@@ -75,9 +75,12 @@ func (t *table) leaves() []*table {
 	if !t.Partitioned {
 		return []*table{t}
 	}
-	var leaves []*table
-	for _, partition := range t.partitions {
-		leaves = append(leaves, partition.leaves()...)
+	return leavesOf(t.partitions)
+}
+
+func leavesOf(tables []*table) (leaves []*table) {
+	for _, table := range tables {
+		leaves = append(leaves, table.leaves()...)
 	}
 	return leaves
 }
@@ -105,7 +108,7 @@ func setOf(tables []*table) map[*table]bool {
 // listTables returns every table of the database that could hold users' data, in Debezium's snapshot order: by the
 // entry of the include list that matches, then by name.
 func (s *session) listTables(ctx context.Context, conn *pgx.Conn) ([]*table, error) {
-	generated := s.server.since(sinceGeneratedColumns, "attgenerated <> ''", "false")
+	generated := s.server.isGenerated()
 	virtual := s.server.since(sincePublishGenerated, "attgenerated = 'v'", "false")
 	rows, _ := conn.Query(ctx, `
 		SELECT c.oid, c.relfilenode, n.oid, nspname, c.relname, format('%I.%I', nspname, c.relname), c.relkind = 'p', c.relhassubclass,

@@ -75,7 +75,7 @@ func (s *session) findDrift(ctx context.Context) (found drift, err error) {
 		}
 	}
 	// A new table may have taken the name of one that left or was renamed. A backfill would show that empty meanwhile.
-	if s.settings.Replica && (s.departed || len(found.altered) > 0) && uncopied == nil && s.server.UsedSlots < s.server.MaxSlots {
+	if s.settings.Replica && (s.departed || len(found.altered) > 0) && uncopied == nil && s.server.hasSpareSlot() {
 		found.stale, found.late = found.due(), nil
 	}
 	// In a swap it is mostly the older table that gives up its name, which a replica has to learn first.
@@ -107,7 +107,7 @@ func (s *session) planRest(found *drift, t *table, needs shift) {
 // mayCopyJoined spares a stream that can go on without a table's earlier rows from failing for want of a grant or a slot.
 func (s *session) mayCopyJoined(found survey, t *table) bool {
 	return s.settings.Publication.managed() && found.namedLate(t) ||
-		t.readable() && (s.mayOweLate(t) || s.server.UsedSlots < s.server.MaxSlots)
+		t.readable() && (s.mayOweLate(t) || s.server.hasSpareSlot())
 }
 
 func (s *session) noteJoined(found drift) {

@@ -26,6 +26,7 @@ const (
 	codeLockTimeout     = "55P03"
 
 	codeInsufficientPrivilege = "42501"
+	classBadStatement         = "42"
 )
 
 // transientCodes are prefixes of the SQLSTATE codes that pass by themselves.
@@ -72,10 +73,8 @@ func (s *Source) classify(err error) error {
 }
 
 func (s *Source) classifyRefusal(err error, refusal *pgconn.PgError) error {
-	for _, prefix := range transientCodes {
-		if strings.HasPrefix(refusal.Code, prefix) {
-			return fault.Transient.Errorf("PostgreSQL: %w%s", err, strings.TrimRight(" "+refusal.Hint, " "))
-		}
+	if hasCode(err, transientCodes...) {
+		return fault.Transient.Errorf("PostgreSQL: %w%s", err, strings.TrimRight(" "+refusal.Hint, " "))
 	}
 	if property, found := loginProperties[refusal.Code]; found {
 		return loginError{property, refusal.Message}
@@ -91,7 +90,13 @@ func (s *Source) historyLost(format string, arguments ...any) error {
 		"`rowtide resync NAME`, or `rowtide run --resync`. With snapshot.mode=when_needed they are copied afresh unasked", arguments...)
 }
 
-func hasCode(err error, codes ...string) bool {
+// refusalOf returns the server's error if its SQLSTATE starts with one of some prefixes, and otherwise nil.
+func refusalOf(err error, prefixes ...string) *pgconn.PgError {
 	refusal, found := errors.AsType[*pgconn.PgError](err)
-	return found && slices.Contains(codes, refusal.Code)
+	if found && slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(refusal.Code, prefix) }) {
+		return refusal
+	}
+	return nil
 }
+
+func hasCode(err error, prefixes ...string) bool { return refusalOf(err, prefixes...) != nil }

@@ -88,11 +88,12 @@ func (s *session) peek(ctx context.Context) error {
 func (s *session) borrowPublication(ctx context.Context) (survey, error) {
 	rows, _ := s.conn.Query(ctx, "SELECT pubname::text FROM pg_publication WHERE pubinsert AND pubupdate AND pubdelete ORDER BY 1")
 	names, err := pgx.CollectRows(rows, pgx.RowTo[string])
-	for _, s.settings.Publication.Name = range names {
+	for _, name := range names {
+		s.settings.Publication.Name = name
 		found, err := s.survey(ctx, s.conn)
 		lacks := func(t *table) bool { return !found.sends(t) || found.publication.sends[t.OID].filter != "" }
 		if err != nil || !slices.ContainsFunc(found.wanted(), lacks) {
-			s.server.Publication = pgx.Identifier{s.settings.Publication.Name}.Sanitize()
+			s.server.Publication = quoteName(name)
 			return found, err
 		}
 	}

@@ -198,12 +198,12 @@ func (s *session) reviewServer(r *review) {
 		}
 		r.block("database.user", "role %s may not start replication; run: %s", server.Role, remedy)
 	}
-	if slot == nil && server.UsedSlots >= server.MaxSlots {
+	if slot == nil && !server.hasSpareSlot() {
 		r.block("slot.name", "all %d replication slots are taken; drop one that nobody reads, or "+
 			"run: ALTER SYSTEM SET max_replication_slots = %d; then restart PostgreSQL", server.MaxSlots, server.MaxSlots+4)
 	}
 	// An established connector waits for a sender to come free, as it would for any other connection.
-	if server.UsedSenders >= server.MaxSenders && (slot == nil || slot.Holder == 0) && !r.established {
+	if !server.hasSpareSender() && (slot == nil || slot.Holder == 0) && !r.established {
 		r.block("database.hostname", "all %d WAL senders are taken; "+
 			"run: ALTER SYSTEM SET max_wal_senders = %d; then restart PostgreSQL", server.MaxSenders, server.MaxSenders+4)
 	}

@@ -49,11 +49,12 @@ func (s *session) reviewPublication(ctx context.Context, r *review, found survey
 
 // reviewSpareSlot reports whether there is room for the temporary slot from which a new table with no key is copied.
 func (s *session) reviewSpareSlot(r *review, t *table) bool {
+	if s.server.hasSpareSlot() && s.server.hasSpareSender() {
+		return true
+	}
 	setting, size := "max_replication_slots", s.server.MaxSlots
-	if s.server.UsedSlots < size {
-		if setting, size = "max_wal_senders", s.server.MaxSenders; s.server.UsedSenders < size {
-			return true
-		}
+	if s.server.hasSpareSlot() {
+		setting, size = "max_wal_senders", s.server.MaxSenders
 	}
 	r.omit("slot.name", "table %s cannot be copied, which takes a spare slot and WAL sender; "+
 		"run: ALTER SYSTEM SET %s = %d; then restart PostgreSQL", t, setting, size+4)
@@ -273,7 +274,8 @@ func (s *session) members(found survey, tables []*table) []*table {
 	for _, t := range found.tables {
 		leaves := t.leaves()
 		// A new partition inherits a primary key, but no other replica identity.
-		whole[t] = t.captured && (!t.Partitioned || t.PrimaryIndex != "") && len(leaves) > 0 && !slices.ContainsFunc(leaves, func(leaf *table) bool { return !needed[leaf] })
+		nameable := t.captured && (!t.Partitioned || t.PrimaryIndex != "")
+		whole[t] = nameable && len(leaves) > 0 && !slices.ContainsFunc(leaves, func(leaf *table) bool { return !needed[leaf] })
 	}
 	return slices.DeleteFunc(slices.Clone(found.tables), func(t *table) bool {
 		return !whole[t] || t.hasAncestor(func(ancestor *table) bool { return whole[ancestor] })

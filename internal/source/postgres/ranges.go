@@ -3,10 +3,8 @@ package postgres
 import (
 	"cmp"
 	"context"
-	"errors"
 	"iter"
 	"slices"
-	"strings"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
@@ -81,10 +79,14 @@ func (c *copier) keyRanges(ctx context.Context, plan *tableCopy) iter.Seq[tableR
 	return func(yield func(tableRange) bool) {
 		for lower := []string(nil); ; {
 			upper, err := plan.order.probe(ctx, c.planner, lower, plan.rowsPerRange)
-			part := tableRange{plan.selection, plan.order.between(lower, upper), upper == nil, place{Of: plan.order.digest, After: upper}.cursor(), err}
-			if lower = upper; !yield(part) || part.last {
+			part := tableRange{
+				selection: plan.selection, within: plan.order.between(lower, upper),
+				last: upper == nil, end: place{Of: plan.order.digest, After: upper}.cursor(), err: err,
+			}
+			if !yield(part) || part.last {
 				return
 			}
+			lower = upper
 		}
 	}
 }
@@ -99,10 +101,6 @@ type storage struct {
 
 // planCopies runs once the tables are locked, so their structure can no longer change.
 func (c *copier) planCopies(ctx context.Context, found survey, tables []*table) ([]*tableCopy, error) {
-	var leaves []*table
-	for _, table := range tables {
-		leaves = append(leaves, table.leaves()...)
-	}
 	structures, err := c.readStructures(ctx, oidsOf(tables)...)
 	if err != nil {
 		return nil, err
@@ -112,7 +110,7 @@ func (c *copier) planCopies(ctx context.Context, found survey, tables []*table) 
 		SELECT oid, pg_table_size(oid), pg_relation_size(oid) / current_setting('block_size')::int,
 		       greatest(reltuples, 0)::bigint,
 		       (SELECT count(*) FROM pg_index WHERE indrelid = c.oid), relfilenode <> pg_relation_filenode(oid)
-		FROM pg_class c WHERE oid = ANY ($1::oid[])`, oidsOf(leaves))
+		FROM pg_class c WHERE oid = ANY ($1::oid[])`, oidsOf(leavesOf(tables)))
 	listed, err := pgx.CollectRows(rows, pgx.RowToStructByPos[storage])
 	if err != nil {
 		return nil, err
@@ -153,7 +151,7 @@ func (c *copier) planCopy(ctx context.Context, found survey, t *table, shape str
 // bindOverride finds each column among the results of the user's own query.
 func (c *copier) bindOverride(ctx context.Context, relation *relation, query string) error {
 	described, err := c.readers[0].PgConn().Prepare(ctx, "", query, nil)
-	if refusal, found := errors.AsType[*pgconn.PgError](err); found && strings.HasPrefix(refusal.Code, "42") {
+	if refusal := refusalOf(err, classBadStatement); refusal != nil {
 		return fault.Operator.Errorf("snapshot.select.statement.overrides.%s is not a query that can run: %s", relation.table, refusal.Message)
 	}
 	if err != nil {

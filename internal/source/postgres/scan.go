@@ -5,11 +5,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
-
-	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/rowtide/rowtide/internal/change"
 	"github.com/rowtide/rowtide/internal/fault"
@@ -104,8 +101,8 @@ func (s *scan) Read(ctx context.Context, piece source.Piece, out source.Output) 
 var pieceCodes = []string{"0A", "21", "22", "23", "25006", "2F", "38", "39", "3F", "42", "54", "P0"}
 
 func blamePiece(err error, piece source.Piece) error {
-	refusal, found := errors.AsType[*pgconn.PgError](err)
-	if !found || !slices.ContainsFunc(pieceCodes, func(prefix string) bool { return strings.HasPrefix(refusal.Code, prefix) }) {
+	refusal := refusalOf(err, pieceCodes...)
+	if refusal == nil {
 		return err
 	}
 	if piece.Filter != "" {

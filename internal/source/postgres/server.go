@@ -12,7 +12,10 @@ import (
 const (
 	oldestSupported       = 100000
 	sinceTruncate         = 110000
+	sinceStoredDefaults   = 110000
+	sinceIncludedColumns  = 110000
 	sinceGeneratedColumns = 120000
+	sincePartitionTrees   = 120000
 	sinceSlotCopies       = 120000
 	sinceRootPublication  = 130000
 	sinceSlotLimits       = 130000
@@ -71,6 +74,11 @@ func inspectServer(ctx context.Context, conn *pgx.Conn, publication string) (ser
 	return found, nil
 }
 
+// isGenerated is SQL for a condition on a row of pg_attribute.
+func (s server) isGenerated() string {
+	return s.since(sinceGeneratedColumns, "attgenerated <> ''", "false")
+}
+
 // since returns SQL that the server understands from a release on, or what stands in for it before.
 func (s server) since(version int, sql, before string) string {
 	if s.Version >= version {
@@ -78,6 +86,9 @@ func (s server) since(version int, sql, before string) string {
 	}
 	return before
 }
+
+func (s server) hasSpareSlot() bool   { return s.UsedSlots < s.MaxSlots }
+func (s server) hasSpareSender() bool { return s.UsedSenders < s.MaxSenders }
 
 // statusInterval is how often the server must hear from a stream, with a wide margin.
 func (s server) statusInterval() time.Duration {

@@ -46,17 +46,58 @@ func (s structure) find(name string) int {
 
 // readStructures returns today's structure of each table that still exists.
 func (s *session) readStructures(ctx context.Context, tables ...uint32) (map[uint32]structure, error) {
+	structures, err := s.readColumns(ctx, tables)
+	if err != nil {
+		return nil, err
+	}
+	// Without a primary key, a unique index on plain columns serves. Debezium then takes the columns of its
+	// INCLUDE clause too, which would put a delete under another key if the index is the replica identity.
+	keyLength := s.server.since(sinceIncludedColumns, "indnkeyatts", "indnatts")
+	// A mirror's key has to tell every row from every other, at every moment.
+	exact := "true"
+	if s.settings.Mirror {
+		exact = `indpred IS NULL AND indimmediate AND NOT EXISTS (
+			SELECT FROM pg_attribute WHERE attrelid = c.oid AND attnum = ANY (indkey) AND NOT attnotnull AND NOT indisprimary)`
+	}
+	dense := "NOT EXISTS (SELECT FROM pg_attribute WHERE attrelid = c.oid AND (attisdropped OR " + s.server.isGenerated() + "))" +
+		s.server.since(sinceRowFilters, " AND NOT EXISTS (SELECT FROM pg_publication_rel WHERE prrelid = c.oid AND prattrs IS NOT NULL)", "")
+	rows, _ := s.conn.Query(ctx, `
+		SELECT oid, relkind = 'p', `+dense+`,
+		       relreplident = 'i' AND EXISTS (SELECT FROM pg_index WHERE indrelid = c.oid AND indisprimary AND NOT indisreplident), ARRAY(
+		    SELECT attname::text
+		    FROM (SELECT i.* FROM pg_index i JOIN pg_class ON oid = indexrelid
+		          WHERE indrelid = c.oid AND indisunique AND indisvalid AND indexprs IS NULL AND (indisreplident OR `+exact+`)
+		          ORDER BY indisprimary DESC, indisreplident DESC, relname LIMIT 1) best,
+		         unnest(indkey::int2[]) WITH ORDINALITY part (number, place)
+		    JOIN pg_attribute ON attrelid = c.oid AND attnum = number
+		    WHERE place <= `+keyLength+` OR NOT (indisprimary OR indisreplident) ORDER BY place)
+		FROM pg_class c WHERE oid = ANY ($1::oid[])`, tables)
+	var found structure
+	_, err = pgx.ForEachRow(rows, []any{&found.oid, &found.partitioned, &found.dense, &found.keyUnlogged, &found.key}, func() error {
+		kept := found
+		kept.columns, kept.key = structures[found.oid].columns, slices.Clone(found.key)
+		structures[found.oid] = kept
+		return nil
+	})
+	if err != nil {
+		return nil, fmt.Errorf("reading keys: %w", err)
+	}
+	return structures, nil
+}
+
+// readColumns returns structures that have nothing else yet.
+func (s *session) readColumns(ctx context.Context, tables []uint32) (map[uint32]structure, error) {
 	structures := make(map[uint32]structure, len(tables))
 	var (
 		oid    uint32
 		column attribute
 	)
-	generated := s.server.since(sinceGeneratedColumns, "attgenerated <> ''", "false")
+	generated := s.server.isGenerated()
 	// A partitioned table has no rows, so only its partitions remember what older rows hold.
-	initial := s.server.since(sinceTruncate, `(
+	initial := s.server.since(sinceStoredDefaults, `(
 		SELECT array_to_string(attmissingval, '') FROM pg_attribute holder
 		WHERE atthasmissing AND attname = a.attname AND attrelid = ANY (`+
-		s.server.since(sinceGeneratedColumns, "ARRAY(SELECT relid::oid FROM pg_partition_tree(a.attrelid)) || ", "")+`ARRAY[a.attrelid])
+		s.server.since(sincePartitionTrees, "ARRAY(SELECT relid::oid FROM pg_partition_tree(a.attrelid)) || ", "")+`ARRAY[a.attrelid])
 		LIMIT 1)`, "NULL::text")
 	if !s.settings.Replica {
 		initial = "NULL::text"
@@ -75,37 +116,6 @@ func (s *session) readStructures(ctx context.Context, tables ...uint32) (map[uin
 	})
 	if err != nil {
 		return nil, fmt.Errorf("reading columns: %w", err)
-	}
-
-	// Without a primary key, a unique index on plain columns serves. Debezium then takes the columns of its
-	// INCLUDE clause too, which would put a delete under another key if the index is the replica identity.
-	var found structure
-	keyLength := s.server.since(sinceTruncate, "indnkeyatts", "indnatts")
-	// A mirror's key has to tell every row from every other, at every moment.
-	exact := "true"
-	if s.settings.Mirror {
-		exact = `indpred IS NULL AND indimmediate AND NOT EXISTS (
-			SELECT FROM pg_attribute WHERE attrelid = c.oid AND attnum = ANY (indkey) AND NOT attnotnull AND NOT indisprimary)`
-	}
-	dense := "NOT EXISTS (SELECT FROM pg_attribute WHERE attrelid = c.oid AND (attisdropped OR " + generated + "))" +
-		s.server.since(sinceRowFilters, " AND NOT EXISTS (SELECT FROM pg_publication_rel WHERE prrelid = c.oid AND prattrs IS NOT NULL)", "")
-	rows, _ = s.conn.Query(ctx, `
-		SELECT oid, relkind = 'p', `+dense+`,
-		       relreplident = 'i' AND EXISTS (SELECT FROM pg_index WHERE indrelid = c.oid AND indisprimary AND NOT indisreplident), ARRAY(
-		    SELECT attname::text
-		    FROM (SELECT i.* FROM pg_index i JOIN pg_class ON oid = indexrelid
-		          WHERE indrelid = c.oid AND indisunique AND indisvalid AND indexprs IS NULL AND (indisreplident OR `+exact+`)
-		          ORDER BY indisprimary DESC, indisreplident DESC, relname LIMIT 1) best,
-		         unnest(indkey::int2[]) WITH ORDINALITY part (number, place)
-		    JOIN pg_attribute ON attrelid = c.oid AND attnum = number
-		    WHERE place <= `+keyLength+` OR NOT (indisprimary OR indisreplident) ORDER BY place)
-		FROM pg_class c WHERE oid = ANY ($1::oid[])`, tables)
-	_, err = pgx.ForEachRow(rows, []any{&oid, &found.partitioned, &found.dense, &found.keyUnlogged, &found.key}, func() error {
-		structures[oid] = structure{oid, structures[oid].columns, slices.Clone(found.key), found.partitioned, found.dense, found.keyUnlogged}
-		return nil
-	})
-	if err != nil {
-		return nil, fmt.Errorf("reading keys: %w", err)
 	}
 	return structures, nil
 }

@@ -83,10 +83,6 @@ func includes(writers []writer, id uint32) bool {
 }
 
 func (s *session) findWriters(ctx context.Context, tables []*table) ([]writer, error) {
-	var leaves []*table
-	for _, table := range tables {
-		leaves = append(leaves, table.leaves()...)
-	}
 	rows, _ := s.conn.Query(ctx, `
 		WITH held AS (SELECT * FROM pg_locks WHERE granted)
 		SELECT transactionid::text::oid, EXISTS (
@@ -94,7 +90,7 @@ func (s *session) findWriters(ctx context.Context, tables []*table) ([]writer, e
 		FROM held own WHERE locktype = 'transactionid' AND mode = 'ExclusiveLock' AND virtualtransaction IN (
 		    SELECT virtualtransaction FROM held
 		    WHERE relation = ANY ($1::oid[]) AND mode NOT IN ('AccessShareLock', 'RowShareLock', 'ShareUpdateExclusiveLock', 'SIReadLock')
-		    AND database = (SELECT oid FROM pg_database WHERE datname = current_database()))`, oidsOf(leaves))
+		    AND database = (SELECT oid FROM pg_database WHERE datname = current_database()))`, oidsOf(leavesOf(tables)))
 	return pgx.CollectRows(rows, pgx.RowToStructByPos[writer])
 }
 
