@@ -53,7 +53,7 @@ func (r *Reader) decode(record kafka.Raw) (operation, error) {
 		return unreadable, nil
 	case value.data == nil:
 		return tombstone, nil
-	case value.shape != nil && value.shape.isEnvelope:
+	case value.shape != nil && value.shape.envelope != nil:
 		if op, valid := value.shape.envelope.Operation(value.cells.Values); valid {
 			return eventOperations[op], nil
 		}

@@ -63,7 +63,7 @@ func (s *sampler) Visit(record kafka.Raw) error {
 	declared := s.value.notation != JSON
 	s.millis, s.schema = record.Millis, Schema{Notation: s.value.notation, Key: s.key.fields(), Value: s.value.fields()}
 	s.schema.Row = s.schema.Value
-	if event := s.value.shape; event != nil && event.isEnvelope {
+	if event := s.value.shape; event != nil && event.envelope != nil {
 		s.schema.Envelope, s.schema.Row = true, fieldsOf(cmp.Or(event.after.schema, event.before.schema, &plan.Schema{}), declared)
 	}
 	return nil

@@ -18,8 +18,7 @@ type shape struct {
 	schema *plan.Schema
 	whole  speller
 	// The rest is set for a Debezium event.
-	isEnvelope    bool
-	envelope      kafka.Envelope
+	envelope      *kafka.Envelope
 	before, after member
 }
 
@@ -37,8 +36,8 @@ func (m member) present(cells []change.Value) bool {
 }
 
 func newShape(schema *plan.Schema) *shape {
-	s := &shape{schema: schema}
-	if s.envelope, s.isEnvelope = kafka.EnvelopeOf(schema); !s.isEnvelope {
+	s := &shape{schema: schema, envelope: kafka.EnvelopeOf(schema)}
+	if s.envelope == nil {
 		s.whole = spellerOf(schema)
 		return s
 	}

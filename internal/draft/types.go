@@ -87,7 +87,7 @@ func outlineTopic(shape plan.Shape) (outline sink.Outline) {
 	if row.Schema == nil {
 		return outline
 	}
-	if _, isEvent := topics.EnvelopeOf(row.Schema); isEvent {
+	if topics.EnvelopeOf(row.Schema) != nil {
 		if after, found := row.Field("after"); found {
 			row = after
 		}

@@ -12,8 +12,8 @@ import (
 
 var opCodes = [...]string{change.Read: "r", change.Create: "c", change.Update: "u", change.Delete: "d", change.Truncate: "t"}
 
-// envelope locates the fields of a Debezium event that decide its variant.
-type envelope struct {
+// Envelope locates the fields of a Debezium event that decide its variant.
+type Envelope struct {
 	op, before, after field
 	// snapshot is that of the source block.
 	snapshot field
@@ -37,13 +37,13 @@ func fieldsOf(schema *plan.Schema, start int) map[string]field {
 	return fields
 }
 
-// envelopeOf returns nil for any other value, such as a flattened row whose columns happen to have these names.
-func envelopeOf(schema *plan.Schema) *envelope {
+// EnvelopeOf returns nil for any other value, such as a flattened row whose columns happen to have these names.
+func EnvelopeOf(schema *plan.Schema) *Envelope {
 	if events.LikenessOf(schema) != events.ChangeEvent {
 		return nil
 	}
 	fields := fieldsOf(schema, 0)
-	e := &envelope{op: fields["op"], before: fields["before"], after: fields["after"]}
+	e := &Envelope{op: fields["op"], before: fields["before"], after: fields["after"]}
 	if source := fields["source"]; events.HasParts(source.schema) {
 		block := fieldsOf(source.schema, source.cell)
 		e.snapshot, e.ofDocument = block["snapshot"], !events.HasParts(e.after.schema) && block["collection"].schema != nil
@@ -51,29 +51,20 @@ func envelopeOf(schema *plan.Schema) *envelope {
 	return e
 }
 
-// Envelope tells what the Debezium events of one schema do, from their cells.
-type Envelope struct{ fields *envelope }
-
-// EnvelopeOf reports false for the schema of any other value.
-func EnvelopeOf(schema *plan.Schema) (Envelope, bool) {
-	fields := envelopeOf(schema)
-	return Envelope{fields}, fields != nil
-}
-
 // Operation reports false for an event that makes no sense.
-func (e Envelope) Operation(cells []change.Value) (change.Op, bool) {
-	op, _, err := e.fields.operation(cells)
+func (e *Envelope) Operation(cells []change.Value) (change.Op, bool) {
+	op, _, err := e.operation(cells)
 	return op, err == nil
 }
 
 // OfDocument reports whether the events are MongoDB's, whose before and after are JSON text.
-func (e Envelope) OfDocument() bool { return e.fields.ofDocument }
+func (e *Envelope) OfDocument() bool { return e.ofDocument }
 
 func (f field) present(cells []change.Value) bool {
 	return f.schema != nil && cells[f.cell].State == change.Present
 }
 
-func (e *envelope) operation(cells []change.Value) (op change.Op, hasBefore bool, err error) {
+func (e *Envelope) operation(cells []change.Value) (op change.Op, hasBefore bool, err error) {
 	code := cells[e.op.cell].Bytes()
 	index := slices.IndexFunc(opCodes[:], func(known string) bool { return known == string(code) })
 	if index < 0 {
@@ -85,14 +76,14 @@ func (e *envelope) operation(cells []change.Value) (op change.Op, hasBefore bool
 	return op, e.before.present(cells), nil
 }
 
-func (e *envelope) backfilled(cells []change.Value) bool {
+func (e *Envelope) backfilled(cells []change.Value) bool {
 	return e.snapshot.present(cells) && string(cells[e.snapshot.cell].Bytes()) == "incremental"
 }
 
 func hasAfter(op change.Op) bool { return op != change.Delete && op != change.Truncate }
 
 // specialize turns what the variant says about an envelope into constants.
-func (e *envelope) specialize(value plan.Node, variant plan.Variant) plan.Node {
+func (e *Envelope) specialize(value plan.Node, variant plan.Variant) plan.Node {
 	record, _ := value.Expr.(plan.Record)
 	record = slices.Clone(record)
 	record[e.op.index] = plan.Text(opCodes[variant.Op])

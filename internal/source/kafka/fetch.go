@@ -236,3 +236,48 @@ func (s *Source) scan(ctx context.Context, from change.Record, until int64, visi
 	}
 	return nil
 }
+
+// delivery is the outcome of one fetch. The chunks are sound even if there is an error.
+type delivery struct {
+	chunks []chunk
+	err    error
+}
+
+// startFetchers starts one for each leader. It fetches the next response while the last is being decoded.
+func (s *Source) startFetchers(running context.Context, client *kgo.Client, cursors []*cursor, fetchBytes int, deliveries chan<- delivery) fault.Group {
+	byLeader := map[int32][]*cursor{}
+	for _, c := range cursors {
+		leader := c.topic.leaders[c.next.Partition]
+		byLeader[leader] = append(byLeader[leader], c)
+	}
+	group, _ := fault.NewGroup(running)
+	size := int32(max(fetchBytes/len(byLeader), leastFetchBytes))
+	for leader, led := range byLeader {
+		f := &fetcher{Source: s, leader: client.Broker(int(leader)), cursors: led, size: size}
+		group.Go(func() error {
+			f.deliver(running, deliveries)
+			return nil
+		})
+	}
+	return group
+}
+
+func (f *fetcher) deliver(running context.Context, deliveries chan<- delivery) {
+	for {
+		var next delivery
+		next.err = fault.Contain(func() (err error) {
+			next.chunks, err = f.fetch(running)
+			return err
+		})
+		if running.Err() != nil {
+			return
+		}
+		select {
+		case deliveries <- next:
+		case <-running.Done():
+		}
+		if next.err != nil {
+			return
+		}
+	}
+}

@@ -17,7 +17,7 @@ type form struct {
 	layouts
 	table *change.Table
 	// envelope is nil if the value is not one.
-	envelope *envelope
+	envelope *Envelope
 	// truncates is set if a header says so.
 	truncates bool
 	// refusal, if set, makes each such record a bad one.
@@ -35,7 +35,7 @@ func (s *Source) newForm(topic string, found layouts) *form {
 		f.truncates = f.truncates || string(header.name) == plan.EventHeader
 	}
 	if found.value != nil {
-		switch f.envelope = envelopeOf(found.value.Schema); {
+		switch f.envelope = EnvelopeOf(found.value.Schema); {
 		case f.envelope != nil:
 		case s.settings.EnvelopesOnly:
 			f.refusal = fault.BadRecord.Errorf("it is not a Debezium envelope, which has the fields op, before and after")
@@ -74,7 +74,7 @@ func (f *form) operation(value []change.Value) (op change.Op, hasBefore bool, er
 // template is the shape of all of a table's variants.
 type template struct {
 	shape    plan.Shape
-	envelope *envelope
+	envelope *Envelope
 }
 
 // shapes hands templates from the decoders to the planner. It keeps each for as long as anything refers to its table.

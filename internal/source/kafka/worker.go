@@ -8,7 +8,6 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/rowtide/rowtide/internal/change"
-	"github.com/rowtide/rowtide/internal/fault"
 	"github.com/rowtide/rowtide/internal/source"
 )
 
@@ -26,12 +25,6 @@ type worker struct {
 func newWorker(ctx context.Context, source *Source, ledger *ledger) (*worker, error) {
 	client, err := source.settings.Client.Connect()
 	return &worker{Source: source, ledger: ledger, client: client, log: newLogReader(), decoder: newDecoder(ctx, source)}, err
-}
-
-// delivery is the outcome of one fetch. The chunks are sound even if there is an error.
-type delivery struct {
-	chunks []chunk
-	err    error
 }
 
 type partitionKey struct {
@@ -77,45 +70,6 @@ func (w *worker) cursors() []*cursor {
 		cursors[i] = &cursor{topic: p.topic.topicLayout, next: change.Record{Topic: p.topic.name, Partition: p.index, Offset: p.next}}
 	}
 	return cursors
-}
-
-// startFetchers starts one for each leader. It fetches the next response while the last is being decoded.
-func (s *Source) startFetchers(running context.Context, client *kgo.Client, cursors []*cursor, fetchBytes int, deliveries chan<- delivery) fault.Group {
-	byLeader := map[int32][]*cursor{}
-	for _, c := range cursors {
-		leader := c.topic.leaders[c.next.Partition]
-		byLeader[leader] = append(byLeader[leader], c)
-	}
-	group, _ := fault.NewGroup(running)
-	size := int32(max(fetchBytes/len(byLeader), leastFetchBytes))
-	for leader, led := range byLeader {
-		f := &fetcher{Source: s, leader: client.Broker(int(leader)), cursors: led, size: size}
-		group.Go(func() error {
-			f.deliver(running, deliveries)
-			return nil
-		})
-	}
-	return group
-}
-
-func (f *fetcher) deliver(running context.Context, deliveries chan<- delivery) {
-	for {
-		var next delivery
-		next.err = fault.Contain(func() (err error) {
-			next.chunks, err = f.fetch(running)
-			return err
-		})
-		if running.Err() != nil {
-			return
-		}
-		select {
-		case deliveries <- next:
-		case <-running.Done():
-		}
-		if next.err != nil {
-			return
-		}
-	}
 }
 
 // handle decodes and sends chunks, up to any failure. It reports whether a partition has come to a truncate.
