@@ -17,11 +17,11 @@ type Stretch struct {
 
 // OpenFirstPartition looks at a topic. One that does not exist is empty.
 func OpenFirstPartition(ctx context.Context, client *kgo.Client, topic string) (Stretch, error) {
-	layout, err := Describe(ctx, client, topic)
-	if err != nil || !layout.Exists() {
+	logs, err := partitionsOf(ctx, client, topic)
+	if len(logs) == 0 {
 		return Stretch{}, err
 	}
-	stretch := Stretch{Partitions: len(layout.Partitions), log: &partition{client: client, topic: topic, layout: layout}}
+	stretch := Stretch{Partitions: len(logs), log: logs[0]}
 	stretch.Start, stretch.End, err = stretch.log.bounds(ctx)
 	return stretch, err
 }

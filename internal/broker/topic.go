@@ -65,6 +65,28 @@ func describe(ctx context.Context, client *kgo.Client, topic string) (Layout, er
 	return Layout(layout), nil
 }
 
+// DescribeSome asks about several topics in one request. It leaves out any whose answer is an error, which Describe tells.
+func DescribeSome(ctx context.Context, client *kgo.Client, names []string) (layouts map[string]Layout, err error) {
+	request := kmsg.NewPtrMetadataRequest()
+	for _, name := range names {
+		request.Topics = append(request.Topics, kmsg.MetadataRequestTopic{Topic: &name})
+	}
+	err = Retry(ctx, func(ctx context.Context) error {
+		response, err := request.RequestWith(ctx, client)
+		if err != nil {
+			return fmt.Errorf("describe %d topics: %w", len(names), err)
+		}
+		layouts = map[string]Layout{}
+		for _, topic := range response.Topics {
+			if topic.Topic != nil && (topic.ErrorCode == 0 || topic.ErrorCode == kerr.UnknownTopicOrPartition.Code) {
+				layouts[*topic.Topic] = Layout(topic)
+			}
+		}
+		return nil
+	})
+	return layouts, err
+}
+
 // only returns the answer to a request about one thing. A broker that is throttling may leave it out.
 func only[T any](answers []T) (T, error) {
 	if len(answers) != 1 {
@@ -72,44 +94,6 @@ func only[T any](answers []T) (T, error) {
 		return none, fmt.Errorf("the broker sent %d answers to one question", len(answers))
 	}
 	return answers[0], nil
-}
-
-// Create creates a topic, unless somebody else just has, and waits until brokers know it.
-func Create(ctx context.Context, client *kgo.Client, topic Topic) (Layout, error) {
-	if err := create(ctx, client, topic, false); err != nil {
-		return Layout{}, err
-	}
-	var layout Layout
-	err := Retry(ctx, func(ctx context.Context) (err error) {
-		layout, err = describe(ctx, client, topic.Name)
-		return err
-	})
-	return layout, err
-}
-
-// CheckCreate returns the error that creating a topic would, and creates nothing.
-func CheckCreate(ctx context.Context, client *kgo.Client, topic Topic) error {
-	return create(ctx, client, topic, true)
-}
-
-func create(ctx context.Context, client *kgo.Client, topic Topic, validateOnly bool) error {
-	request := creation(topic)
-	request.ValidateOnly = validateOnly
-	err := Retry(ctx, func(ctx context.Context) error {
-		response, err := request.RequestWith(ctx, client)
-		if err != nil {
-			return err
-		}
-		created, err := only(response.Topics)
-		if err != nil || created.ErrorCode == kerr.TopicAlreadyExists.Code {
-			return err
-		}
-		return answer(created.ErrorCode, created.ErrorMessage)
-	})
-	if err != nil {
-		return fmt.Errorf("create topic %s: %w", topic.Name, err)
-	}
-	return nil
 }
 
 // Config is Configs for one topic or broker.

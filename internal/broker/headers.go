@@ -8,6 +8,9 @@ import (
 	"time"
 )
 
+// AwaitedHeader is on the records of a change that is Awaited. It has no value.
+const AwaitedHeader = "__rowtide.awaited"
+
 // TruncateHeader is on each copy of a truncate that was sent to more than one partition. It holds a TruncateMark.
 const TruncateHeader = "__rowtide.truncate"
 

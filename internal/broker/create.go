@@ -10,26 +10,42 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 )
 
-// DescribeSome asks about several topics in one request. It leaves out any whose answer is an error, which Describe tells.
-func DescribeSome(ctx context.Context, client *kgo.Client, names []string) (layouts map[string]Layout, err error) {
-	request := kmsg.NewPtrMetadataRequest()
-	for _, name := range names {
-		request.Topics = append(request.Topics, kmsg.MetadataRequestTopic{Topic: &name})
+// Create creates a topic, unless somebody else just has, and waits until brokers know it.
+func Create(ctx context.Context, client *kgo.Client, topic Topic) (Layout, error) {
+	if err := create(ctx, client, topic, false); err != nil {
+		return Layout{}, err
 	}
-	err = Retry(ctx, func(ctx context.Context) error {
+	var layout Layout
+	err := Retry(ctx, func(ctx context.Context) (err error) {
+		layout, err = describe(ctx, client, topic.Name)
+		return err
+	})
+	return layout, err
+}
+
+// CheckCreate returns the error that creating a topic would, and creates nothing.
+func CheckCreate(ctx context.Context, client *kgo.Client, topic Topic) error {
+	return create(ctx, client, topic, true)
+}
+
+func create(ctx context.Context, client *kgo.Client, topic Topic, validateOnly bool) error {
+	request := creation(topic)
+	request.ValidateOnly = validateOnly
+	err := Retry(ctx, func(ctx context.Context) error {
 		response, err := request.RequestWith(ctx, client)
 		if err != nil {
-			return fmt.Errorf("describe %d topics: %w", len(names), err)
+			return err
 		}
-		layouts = map[string]Layout{}
-		for _, topic := range response.Topics {
-			if topic.Topic != nil && (topic.ErrorCode == 0 || topic.ErrorCode == kerr.UnknownTopicOrPartition.Code) {
-				layouts[*topic.Topic] = Layout(topic)
-			}
+		created, err := only(response.Topics)
+		if err != nil || created.ErrorCode == kerr.TopicAlreadyExists.Code {
+			return err
 		}
-		return nil
+		return answer(created.ErrorCode, created.ErrorMessage)
 	})
-	return layouts, err
+	if err != nil {
+		return fmt.Errorf("create topic %s: %w", topic.Name, err)
+	}
+	return nil
 }
 
 // CreateSome asks for several topics in one request, and returns those that were created. Create tells why one was not.
