@@ -3,7 +3,6 @@ package cli
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"io"
 	"log/slog"
 	"os"
@@ -30,7 +29,7 @@ func (d *diagnostics) declare(command *cobra.Command) {
 func (d *diagnostics) start(ctx context.Context, logs io.Writer) (*logging.Loggers, error) {
 	level, known := logging.ParseLevel(d.level)
 	if !known {
-		return nil, usageError{fmt.Errorf("--log-level cannot be %q; it must be DEBUG, INFO, WARN or ERROR", d.level)}
+		return nil, usageError("--log-level cannot be %q; it must be DEBUG, INFO, WARN or ERROR", d.level)
 	}
 	var loggers *logging.Loggers
 	switch strings.ToLower(d.format) {
@@ -39,7 +38,7 @@ func (d *diagnostics) start(ctx context.Context, logs io.Writer) (*logging.Logge
 	case "json":
 		loggers = logging.NewJSON(human.Writer(logs), level) // JSON leaves some control codes as they are.
 	default:
-		return nil, usageError{fmt.Errorf("--log-format cannot be %q; it must be text or json", d.format)}
+		return nil, usageError("--log-format cannot be %q; it must be text or json", d.format)
 	}
 	slog.SetDefault(loggers.Named(connect.LoggerName)) // For the transforms, which are made before any run.
 	if d.profileAddress == "" {

@@ -22,7 +22,7 @@ const (
 	exitInterrupted = 130
 )
 
-var errInterrupted = errors.New("interrupted before it had finished")
+var errInterrupted error = exitError{exitInterrupted, errors.New("interrupted before it had finished")}
 
 // exitError gives an error an exit status of its own.
 type exitError struct {
@@ -32,27 +32,22 @@ type exitError struct {
 
 func (e exitError) Unwrap() error { return e.error }
 
-// usageError is a command line that could not be understood.
-type usageError struct{ error }
+// usageError is for a command line that could not be understood.
+func usageError(format string, arguments ...any) error {
+	return exitError{exitUsage, fmt.Errorf(format, arguments...)}
+}
 
 func misused(command *cobra.Command, err error) error {
-	return usageError{fmt.Errorf("%w; see `%s --help`", err, command.CommandPath())}
+	return usageError("%w; see `%s --help`", err, command.CommandPath())
 }
 
 func exitStatus(err error) int {
-	_, misuse := errors.AsType[usageError](err)
 	chosen, hasOwn := errors.AsType[exitError](err)
 	switch {
 	case err == nil:
 		return 0
 	case hasOwn:
 		return chosen.status
-	case errors.Is(err, errUndecided):
-		return exitUndecided
-	case misuse:
-		return exitUsage
-	case errors.Is(err, errInterrupted):
-		return exitInterrupted
 	case fault.ClassOf(err) == fault.HistoryLost:
 		return exitHistoryLost
 	case fault.ClassOf(err) == fault.Fenced:

@@ -46,7 +46,7 @@ func migrateCommand() *cobra.Command {
 				return errInterrupted
 			}
 			if err != nil && options.shadow && !errors.Is(err, errShadowDiffers) {
-				return undecidedError{err}
+				return exitError{exitUndecided, err}
 			}
 			return err
 		},

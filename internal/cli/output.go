@@ -2,10 +2,14 @@ package cli
 
 import (
 	"encoding/json"
+	"fmt"
 	"io"
+	"regexp"
+	"strings"
 
 	"github.com/spf13/cobra"
 
+	"github.com/rowtide/rowtide/internal/fault"
 	"github.com/rowtide/rowtide/internal/human"
 )
 
@@ -28,4 +32,34 @@ func present[Result any](command *cobra.Command, flags outputFlags, result Resul
 	encoder := json.NewEncoder(safeOutput(command))
 	encoder.SetEscapeHTML(false)
 	return encoder.Encode(result)
+}
+
+// listed gives each problem a paragraph.
+func listed(problems fault.Problems) string {
+	var text strings.Builder
+	for _, problem := range problems {
+		fmt.Fprintf(&text, "problem: %s\n", strings.ReplaceAll(problem.Message, "\n", "\n  "))
+	}
+	return text.String()
+}
+
+// refusal is the error of a command that problems kept from starting.
+func refusal(problems fault.Problems) error {
+	return fmt.Errorf("nothing was changed, because of %s\n%s", counted(problems), strings.TrimSuffix(listed(problems), "\n"))
+}
+
+func counted(problems fault.Problems) string {
+	if len(problems) == 1 {
+		return "1 problem"
+	}
+	return fmt.Sprintf("%d problems", len(problems))
+}
+
+var plainWord = regexp.MustCompile(`^[\w@%+=:,./-]+$`)
+
+func shellWord(text string) string {
+	if plainWord.MatchString(text) {
+		return text
+	}
+	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
 }

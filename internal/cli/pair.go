@@ -4,14 +4,12 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
-	"regexp"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/rowtide/rowtide/internal/config"
 	"github.com/rowtide/rowtide/internal/connector"
-	"github.com/rowtide/rowtide/internal/fault"
 	"github.com/rowtide/rowtide/internal/human"
 	"github.com/rowtide/rowtide/internal/state"
 )
@@ -126,34 +124,4 @@ func (f *pairFlags) removal(command *cobra.Command, ends []string) string {
 		}
 	}
 	return strings.Join(words, " ")
-}
-
-var plainWord = regexp.MustCompile(`^[\w@%+=:,./-]+$`)
-
-func shellWord(text string) string {
-	if plainWord.MatchString(text) {
-		return text
-	}
-	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
-}
-
-// listed gives each problem a paragraph.
-func listed(problems fault.Problems) string {
-	var text strings.Builder
-	for _, problem := range problems {
-		fmt.Fprintf(&text, "problem: %s\n", strings.ReplaceAll(problem.Message, "\n", "\n  "))
-	}
-	return text.String()
-}
-
-// refusal is the error of a command that problems kept from starting.
-func refusal(problems fault.Problems) error {
-	return fmt.Errorf("nothing was changed, because of %s\n%s", counted(problems), strings.TrimSuffix(listed(problems), "\n"))
-}
-
-func counted(problems fault.Problems) string {
-	if len(problems) == 1 {
-		return "1 problem"
-	}
-	return fmt.Sprintf("%d problems", len(problems))
 }

@@ -18,11 +18,6 @@ const shadowProgressInterval = 30 * time.Second
 
 var errShadowDiffers = errors.New("the records differ")
 
-// undecidedError has the exit status of errUndecided, and words of its own.
-type undecidedError struct{ error }
-
-func (undecidedError) Is(target error) bool { return target == errUndecided }
-
 // shadows runs some connectors beside Debezium.
 type shadows struct {
 	migration migrate.Migration

@@ -63,5 +63,5 @@ func unknownCommand(parent *cobra.Command, arguments []string) error {
 	if len(meant) == 0 {
 		return misused(parent, mistake)
 	}
-	return usageError{fmt.Errorf("%w; did you mean %s?", mistake, strings.Join(meant, " or "))}
+	return usageError("%w; did you mean %s?", mistake, strings.Join(meant, " or "))
 }

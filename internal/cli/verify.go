@@ -49,10 +49,16 @@ func verifyCommand() *cobra.Command {
 			if err == nil {
 				err = present(command, output, report, describeVerification)
 			}
-			if err != nil {
+			switch {
+			case err != nil:
 				return undecided(err)
+			case report.Verdict == verify.Different:
+				return errDifferent
+			case report.Verdict == verify.Unknown:
+				return exitError{exitUndecided, errUndecided}
+			default:
+				return nil
 			}
-			return map[verify.Verdict]error{verify.Different: errDifferent, verify.Unknown: errUndecided}[report.Verdict]
 		},
 	}
 	flags.declare(command)
@@ -65,7 +71,9 @@ func verifyCommand() *cobra.Command {
 	return command
 }
 
-func undecided(cause error) error { return fmt.Errorf("%w: %w", errUndecided, cause) }
+func undecided(cause error) error {
+	return exitError{exitUndecided, fmt.Errorf("%w: %w", errUndecided, cause)}
+}
 
 func describeVerification(report verify.Report) string {
 	if report.Verdict == verify.Equal {

@@ -20,8 +20,8 @@ func (f foreground) serveMetrics(ctx context.Context, task *connector.Task) erro
 	}
 	host, _, err := net.SplitHostPort(f.metricsAddress)
 	if err != nil || host == "" {
-		return usageError{fmt.Errorf("--metrics-address cannot be %q; give a host and a port, as in 127.0.0.1:9404, "+
-			"or 0.0.0.0:9404 to let any machine read the metrics", f.metricsAddress)}
+		return usageError("--metrics-address cannot be %q; give a host and a port, as in 127.0.0.1:9404, "+
+			"or 0.0.0.0:9404 to let any machine read the metrics", f.metricsAddress)
 	}
 	current, routes := currentBuild(), http.NewServeMux()
 	handler := metrics.Handler(current.Version, current.Commit, func() metrics.Figures { return f.figures(task) })

@@ -47,7 +47,7 @@ func (f *copyFlags) submit(task *connector.Task) (copyRequest, error) {
 		return copyRequest{}, nil
 	}
 	if task.Backfill() == nil {
-		return copyRequest{}, usageError{errors.New("--resync and --snapshot need a database as the source, and this one is Kafka")}
+		return copyRequest{}, usageError("--resync and --snapshot need a database as the source, and this one is Kafka")
 	}
 	return copyRequest{command.ID, task.Backfill(), task.Backfill().Submit(command)}, nil
 }
