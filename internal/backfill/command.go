@@ -1,6 +1,7 @@
 package backfill
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 )
@@ -58,4 +59,14 @@ var (
 
 func refusal(format string, arguments ...any) error {
 	return fmt.Errorf("%w: %w", ErrRefused, fmt.Errorf(format, arguments...))
+}
+
+// largestCommand bounds a command's bytes, which may be in every checkpoint.
+const largestCommand = 64 << 10
+
+func (c Command) checkSize() error {
+	if text, _ := json.Marshal(c); len(text) > largestCommand { // It holds nothing that JSON cannot.
+		return refusal("it is larger than %d KiB", largestCommand>>10)
+	}
+	return nil
 }

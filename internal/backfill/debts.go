@@ -96,11 +96,11 @@ var errKeyless = errors.New("it has no key; give it one, or ask for a blocking s
 
 // fail gives up a debt that was asked for. It returns the error if the debt has to be paid all the same.
 func (s *session) fail(debt *debt, outcome Outcome, err error) error {
-	if !debt.Asked && blamesRequest(err) {
-		return fault.Operator.Errorf("table %s is not copied in full, and the rest cannot be read: %w", debt.Table, err)
-	}
 	if !blamesRequest(err) {
 		return err
+	}
+	if !debt.Asked {
+		return fault.Operator.Errorf("table %s is not copied in full, and the rest cannot be read: %w", debt.Table, err)
 	}
 	s.close(debt, outcome, err.Error())
 	return nil
@@ -153,8 +153,6 @@ type speed struct {
 	since time.Time
 	rows  int64
 }
-
-func (s *speed) add(rows int) { s.rows += int64(rows) }
 
 func (s *session) status() Status {
 	status := Status{Paused: s.Paused, Copying: len(s.Copies) > 0}

@@ -199,7 +199,7 @@ func (s *session) deliver(w *window, again [][]byte) {
 		debt.From, debt.Scanned = w.reach.Next, w.reach.Last
 	}
 	debt.Rows += int64(rows)
-	s.speed.add(rows)
+	s.speed.rows += int64(rows)
 	s.stale, s.spoilings = true, 0
 	s.notices.SetFindings(nil)
 	if rows > 0 {

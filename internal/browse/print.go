@@ -32,7 +32,7 @@ func Print(output io.Writer, stream io.Reader) error {
 		if value, isBare := bytes.CutPrefix(line, []byte(barePrefix)); isBare {
 			_, err = printed.Write(append(bytes.TrimSuffix(value, []byte("}\n")), '\n'))
 		} else if bytes.HasPrefix(line, []byte(noticePrefix)) {
-			notice, err = parseNotice(line)
+			err = json.Unmarshal(line, &notice)
 		} else {
 			_, err = printed.Write(line)
 		}
@@ -45,11 +45,6 @@ func Print(output io.Writer, stream io.Reader) error {
 			return printed.Flush()
 		}
 	}
-}
-
-func parseNotice(line []byte) (notice Notice, err error) {
-	err = json.Unmarshal(line, &notice)
-	return notice, err
 }
 
 func appendLine(dst []byte, lines *bufio.Reader) ([]byte, error) {

@@ -146,11 +146,11 @@ func (v *viewer) compile(shape plan.Shape) (plan.Step, error) {
 	topic := plan.Compile(shape.Topic)
 	return func(env *plan.Env) error {
 		record := Record{Topic: v.redact(string(topic(env).Bytes())), Cells: make([]*string, len(v.Fields))}
-		for into, spell := range map[*string]speller{&record.Key: key, &record.Value: value} {
-			text, _ := spell(env)
-			text = v.redact(text)
-			*into, record.Clipped = clip(text, longestJSON), record.Clipped || len(text) > longestJSON
-		}
+		keyText, _ := key(env)
+		valueText, _ := value(env)
+		keyText, valueText = v.redact(keyText), v.redact(valueText)
+		record.Key, record.Value = clip(keyText, longestJSON), clip(valueText, longestJSON)
+		record.Clipped = max(len(keyText), len(valueText)) > longestJSON
 		for at, spell := range cells {
 			if text, present := spell(env); present {
 				record.Cells[at] = new(clip(v.redact(text), longestCell))

@@ -166,15 +166,15 @@ func allKnown(cells sink.Cells) bool {
 
 // appendOrigin appends what finds the new or the former row of the change at hand: the number of its table, and its key.
 func (m *mapper) appendOrigin(dst []byte, table int, former bool) []byte {
-	rows := [...]change.Row{cmp.Or(m.change.After, m.change.Before), cmp.Or(m.change.Before, m.change.After)}
+	wanted, other := cmp.Or(m.change.After, m.change.Before), cmp.Or(m.change.Before, m.change.After)
 	if former {
-		slices.Reverse(rows[:])
+		wanted, other = other, wanted
 	}
 	dst = change.AppendItem(dst, change.Int(int64(table)))
 	for _, column := range m.change.Table.RowKey() {
-		value := m.batch.Value(rows[0], column)
+		value := m.batch.Value(wanted, column)
 		if !value.Known() {
-			value = m.batch.Value(rows[1], column)
+			value = m.batch.Value(other, column)
 		}
 		dst = change.AppendItem(dst, value)
 	}

@@ -1,6 +1,7 @@
 package verify
 
 import (
+	"cmp"
 	"context"
 	"hash/maphash"
 	"slices"
@@ -60,14 +61,15 @@ func (r *run) match(ctx context.Context, expected, found *spill) error {
 		shares := uint64(1 + max(expected.parts[part].size, found.parts[part].size)/mostMatched)
 		for share := range shares {
 			b.reset()
-			for side, entries := range []*spill{expected, found} {
-				if err := entries.each(part, func(e entry) {
+			enter := func(side *spill, rows int) error {
+				return side.each(part, func(e entry) {
 					if shares == 1 || maphash.Bytes(r.seed, e.key)/partCount%shares == share {
-						b.enter(e, 1-2*side)
+						b.enter(e, rows)
 					}
-				}); err != nil {
-					return err
-				}
+				})
+			}
+			if err := cmp.Or(enter(expected, 1), enter(found, -1)); err != nil {
+				return err
 			}
 			for i := range b.balances {
 				if suspects = r.suspect(suspects, &b.balances[i]); len(suspects) < mostSuspects {

@@ -142,14 +142,18 @@ func (r Report) String() string {
 }
 
 func (t *TableReport) summary() string {
-	verdict := map[Verdict]string{Equal: "equal", Different: "different", Unknown: "could not tell"}[t.Verdict]
-	counts := []string{fmt.Sprintf("rows: %d", t.Rows)}
-	for i, count := range []int64{t.Different, t.Mended, t.Undecided} {
-		if count > 0 {
-			counts = append(counts, fmt.Sprintf("%s: %d", [...]string{"differences", "mended", "undecided"}[i], count))
-		}
+	verdict := string(t.Verdict)
+	if t.Verdict == Unknown {
+		verdict = "could not tell"
 	}
-	return verdict + " (" + strings.Join(counts, ", ") + ")"
+	unlessZero := func(label string, count int64) string {
+		if count == 0 {
+			return ""
+		}
+		return fmt.Sprintf(", %s: %d", label, count)
+	}
+	return fmt.Sprintf("%s (rows: %d%s%s%s)", verdict, t.Rows,
+		unlessZero("differences", t.Different), unlessZero("mended", t.Mended), unlessZero("undecided", t.Undecided))
 }
 
 func (d Difference) String() string {
@@ -160,12 +164,13 @@ func (d Difference) String() string {
 	if d.Key != "" {
 		text += " (" + d.Key + ")"
 	}
-	for i, column := range d.Columns {
+	separator := ":"
+	for _, column := range d.Columns {
 		if d.Kind == MissingColumn {
 			return text + " " + column.Name
 		}
-		text += fmt.Sprintf("%s column %s is %s in the source and %s in the copy", [...]string{":", ";"}[min(i, 1)],
-			column.Name, column.Source, column.Copy)
+		text += fmt.Sprintf("%s column %s is %s in the source and %s in the copy", separator, column.Name, column.Source, column.Copy)
+		separator = ";"
 	}
 	return text
 }

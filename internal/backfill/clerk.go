@@ -2,7 +2,6 @@ package backfill
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -11,16 +10,6 @@ import (
 	"github.com/rowtide/rowtide/internal/fault"
 	"github.com/rowtide/rowtide/internal/source"
 )
-
-// largestCommand bounds a command's bytes, which may be in every checkpoint.
-const largestCommand = 64 << 10
-
-func (c Command) checkSize() error {
-	if text, _ := json.Marshal(c); len(text) > largestCommand { // It holds nothing that JSON cannot.
-		return refusal("it is larger than %d KiB", largestCommand>>10)
-	}
-	return nil
-}
 
 // receive keeps a command that came in the stream, which must not wait for the database's answers.
 func (s *session) receive(command Command) {
