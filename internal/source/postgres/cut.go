@@ -71,11 +71,8 @@ func (s *session) copyOnly(ctx context.Context) error {
 	if s.request == nil && s.at.stored() && !s.at.amidSnapshot() {
 		return s.announce(ctx)
 	}
-	review, err := s.review(ctx, nil, false)
+	review, err := s.requireFit(ctx, nil, false)
 	if err != nil {
-		return err
-	}
-	if err := review.problems(true).Err(); err != nil {
 		return err
 	}
 	s.SetFindings(review.notices(nil))

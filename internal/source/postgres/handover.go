@@ -20,11 +20,8 @@ func (s *Source) Reserve(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		review, err := s.review(ctx, slot, false)
+		review, err := s.requireFit(ctx, slot, false)
 		if err != nil {
-			return err
-		}
-		if err := review.problems(true).Err(); err != nil {
 			return err
 		}
 		if err := s.prepare(ctx, review); err != nil || slot != nil {

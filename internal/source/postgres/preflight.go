@@ -158,6 +158,15 @@ func (s *session) review(ctx context.Context, slot *slot, established bool) (*re
 	return r, nil
 }
 
+// requireFit is review for those who go on to act on it. It fails if there are problems.
+func (s *session) requireFit(ctx context.Context, slot *slot, established bool) (*review, error) {
+	r, err := s.review(ctx, slot, established)
+	if err != nil {
+		return nil, err
+	}
+	return r, r.problems(!established).Err()
+}
+
 // reviewVersion reports whether the server is recent enough.
 func (s *session) reviewVersion(r *review) bool {
 	if s.server.Version < oldestSupported {

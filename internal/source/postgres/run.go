@@ -28,11 +28,8 @@ func (s *session) run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	review, err := s.review(ctx, slot, s.at.stored())
+	review, err := s.requireFit(ctx, slot, s.at.stored())
 	if err != nil {
-		return err
-	}
-	if err := review.problems(!review.established).Err(); err != nil {
 		return err
 	}
 	s.SetFindings(review.notices(nil))
