@@ -22,6 +22,9 @@ type transaction struct {
 	support     transactionSupport
 	open        bool
 	committedAt time.Time
+	// answers counts those about a transaction's state, and nearby is set once one has come quickly.
+	answers int
+	nearby  bool
 }
 
 // fence takes the transactional id, unless it was taken from this claim. Kafka answers only once it has finished
@@ -60,13 +63,16 @@ func (t *transaction) begin(ctx context.Context) error {
 }
 
 // awaitCompletion waits, for a moment, until the coordinator has marked the last commit in every partition. Under
-// protocol 2, a broker that is sent records before then sleeps for 20 ms, which is ten times what it takes.
+// protocol 2, a broker that is sent records before then sleeps for 20 ms, which is ten times what it takes. A distant
+// one has finished by the time that records reach it.
 func (t *transaction) awaitCompletion(ctx context.Context) {
-	const brokerSleep = 20 * time.Millisecond
-	for t.support.bumps && time.Since(t.committedAt) < brokerSleep {
+	const brokerSleep, enoughAnswers = 20 * time.Millisecond, 5
+	for t.support.bumps && (t.nearby || t.answers < enoughAnswers) && time.Since(t.committedAt) < brokerSleep {
+		asked := time.Now()
 		patient, cancel := context.WithTimeout(ctx, time.Second)
 		state, _, err := describeTransaction(patient, t.control, t.id)
 		cancel()
+		t.answers, t.nearby = t.answers+1, t.nearby || time.Since(asked) < brokerSleep/4
 		if err != nil || state.State != "PrepareCommit" {
 			return
 		}
