@@ -12,13 +12,14 @@ import (
 )
 
 const (
-	narrowBuffer = 64 << 10
+	// narrowBuffer holds several of loopback's 64 KiB packets. With room for one, TCP now and then waits 200 ms for the window.
+	narrowBuffer = 128 << 10
 	// nearby is the longest round trip at which that buffer still carries more than a server can decode.
 	nearby = time.Millisecond
 	// gatherPause is long enough for the window to shut. It follows a run of small reads, which shows that the server
 	// has nothing waiting. One alone could be the start of a burst.
 	gatherPause = 8 * time.Millisecond
-	smallRead   = narrowBuffer / 4
+	smallRead   = 16 << 10
 	smallRun    = 4
 )
 
