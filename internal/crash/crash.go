@@ -18,6 +18,7 @@ type Point string
 // The points. Those of the pipeline are the same for every source and sink.
 const (
 	SlotCreated   Point = "slot-created"   // The log is held, and no position is stored.
+	StretchRead   Point = "stretch-read"   // A part of a backlog was read through SQL, and the slot has not followed.
 	WindowEmitted Point = "window-emitted" // A backfill has passed a piece on, and its cursor is not stored.
 	Opened        Point = "opened"         // The sink has fenced earlier writers, and the source has not started.
 	Unfinished    Point = "unfinished"     // The sink has a part of a source transaction or of a snapshot.

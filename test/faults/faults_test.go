@@ -55,18 +55,21 @@ var (
 	crashDrafted      = crashAt("drafted", 4, func(l *leg) bool { return l.route == toStdout })
 	crashUnfinished   = fault{"crash at unfinished", readsTransactions, (*leg).crashInTransaction}
 	crashRestructured = fault{"crash at restructured", mirrorsTables, (*leg).crashInDDL}
+	crashInBacklog    = fault{"crash in a backlog that is read through SQL", catchesUpBySQL, (*leg).crashInBacklog}
 	crashWindow       = backfillCrashAt("window-emitted")
 	crashBackfilled   = backfillCrashAt("copied")
 
 	streamFaults = []fault{
 		kill, freeze, rival, zombie, resetSource, blackholeSource, delaySource, resetSink, blackholeSink, delaySink, killStalled, lostReply,
 		crashOpened, crashWritten, crashCommitted, crashAcknowledged, crashDrafted, crashUnfinished, crashRestructured, crashWindow, crashBackfilled,
+		crashInBacklog,
 	}
 )
 
 func always(*leg) bool              { return true }
 func hasSinkServer(l *leg) bool     { return l.to != nil }
 func readsTransactions(l *leg) bool { return !l.readsTopics && l.kind != bank.Couchbase }
+func catchesUpBySQL(l *leg) bool    { return !l.readsTopics && l.kind == bank.Postgres }
 func mirrorsTables(l *leg) bool     { return l.kind.Relational() && !l.route.kafka && l.route.target != "" }
 
 // marksCopiedRows is false where Couchbase's documents go out as mutations, copied or not.
@@ -114,6 +117,16 @@ func (l *leg) crashInTransaction() error {
 		l.source.AskForLarge()
 		return l.crashAndResume("unfinished:1")
 	})
+}
+
+// crashInBacklog leaves the leg behind by two files of log and many empty transactions, among which the workload goes on.
+func (l *leg) crashInBacklog() error {
+	pad := func() error {
+		return l.source.Run(l.ctx, `DO $$ BEGIN FOR i IN 1..20000 LOOP
+			PERFORM txid_current(), CASE WHEN i % 10000 = 0 THEN pg_switch_wal() END; COMMIT;
+		END LOOP; END $$`)
+	}
+	return inTurn(l.catchUp, l.kill, pad, func() error { return l.crashAndResume("stretch-read:1") })
 }
 
 func (l *leg) crashInDDL() error {

@@ -129,8 +129,8 @@ func (r *trial) follow(inCopy []fault, fixed schedule) error {
 // Between them these have every source, every kind of sink and every fault of a leg.
 var fixedSchedules = map[*bank.Kind]schedule{
 	bank.Postgres: {
-		toKafka:                        {lostReply, zombie, crashWindow},
-		directlyTo(targets.MySQL):      {lostReply, killStalled, crashUnfinished},
+		toKafka:                        {lostReply, zombie, crashWindow, crashInBacklog},
+		directlyTo(targets.MySQL):      {lostReply, killStalled, crashUnfinished, crashInBacklog},
 		directlyTo(targets.ClickHouse): {lostReply, zombie},
 		byKafkaTo(targets.ClickHouse):  {kill},
 	},

@@ -55,7 +55,11 @@ const noTimeouts = "SELECT set_config(name, '0', false) FROM pg_settings WHERE n
 
 // dial opens an ordinary connection.
 func (s *Source) dial(ctx context.Context) (*pgx.Conn, error) {
-	conn, err := pgx.ConnectConfig(ctx, s.connectionConfig())
+	return s.dialWith(ctx, s.connectionConfig())
+}
+
+func (s *Source) dialWith(ctx context.Context, config *pgx.ConnConfig) (*pgx.Conn, error) {
+	conn, err := pgx.ConnectConfig(ctx, config)
 	if err != nil {
 		return nil, err
 	}
@@ -69,7 +73,7 @@ func (s *Source) dial(ctx context.Context) (*pgx.Conn, error) {
 	for _, statement := range statements {
 		if _, err := conn.Exec(ctx, statement); err != nil {
 			hangUp(conn.PgConn())
-			return nil, fmt.Errorf("running database.initial.statements: %w", err)
+			return nil, fmt.Errorf("preparing a connection, with any database.initial.statements: %w", err)
 		}
 	}
 	return conn, nil

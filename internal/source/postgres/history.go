@@ -151,15 +151,10 @@ func findFork(file string, timeline int32) LSN {
 // compareLastCommit decodes the log between the slot and a commit, and requires it to end in the one that was read last.
 // Copying a server's files back starts no new timeline, but it takes the slot back too.
 func (s *session) compareLastCommit(ctx context.Context, slot *slot, commit LSN) (gap string, err error) {
-	var options []string
-	for name, value := range s.pluginOptions() {
-		options = append(options, name, value)
-	}
 	var data []byte
 	err = s.conn.QueryRow(ctx, `
-		SELECT data FROM pg_logical_slot_peek_binary_changes($1, $2::text::pg_lsn, NULL, VARIADIC $3::text[])
-		WHERE get_byte(data, 0) = ascii('C') AND lsn <= $2::text::pg_lsn ORDER BY lsn DESC LIMIT 1`,
-		s.settings.Slot.Name, commit.String(), options).Scan(&data)
+		SELECT data FROM `+s.peekCall(commit)+`
+		WHERE get_byte(data, 0) = ascii('C') AND lsn <= $1::text::pg_lsn ORDER BY lsn DESC LIMIT 1`, commit.String()).Scan(&data)
 	var last pgoutput.Message
 	if err == nil {
 		err = last.Parse(data)

@@ -53,9 +53,10 @@ func (p *partial) step(lsn LSN) {
 	p.count++
 }
 
-// covers reports whether another place is in the same transaction, and no further on.
+// covers reports whether another place is in the same transaction, and no further on. The LSN of a transaction's
+// beginning, which has no count, depends on the route by which it was read.
 func (p partial) covers(other partial) bool {
-	return p.xid == other.xid && (other.lsn < p.lsn || other.lsn == p.lsn && other.count <= p.count)
+	return p.xid == other.xid && (other.count == 0 || other.lsn < p.lsn || other.lsn == p.lsn && other.count <= p.count)
 }
 
 // reach is the furthest that the slot may be without having passed an undelivered commit.

@@ -67,6 +67,9 @@ func (s *session) run(ctx context.Context) error {
 	if err := s.settle(ctx); err != nil {
 		return err
 	}
+	if err := s.catchUp(ctx); err != nil {
+		return err
+	}
 	return s.stream(ctx, sender, s.goal, true)
 }
 

@@ -12,6 +12,7 @@ import (
 const (
 	oldestSupported       = 100000
 	sinceTruncate         = 110000
+	sinceSlotAdvance      = 110000
 	sinceStoredDefaults   = 110000
 	sinceIncludedColumns  = 110000
 	sinceGeneratedColumns = 120000

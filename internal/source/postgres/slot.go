@@ -130,6 +130,15 @@ func (s *session) pluginOptions() map[string]string {
 	return options
 }
 
+// peekCall is SQL for the slot's messages up to an LSN. It leaves the slot where it is.
+func (s *session) peekCall(end LSN) string {
+	arguments := []string{quoteText(s.settings.Slot.Name), quoteText(end.String()), "NULL"}
+	for name, value := range s.pluginOptions() {
+		arguments = append(arguments, quoteText(name), quoteText(value))
+	}
+	return "pg_logical_slot_peek_binary_changes(" + strings.Join(arguments, ", ") + ")"
+}
+
 func (s *session) pluginArguments() (arguments []string) {
 	for name, value := range s.pluginOptions() {
 		arguments = append(arguments, quoteName(name)+" "+quoteText(value))

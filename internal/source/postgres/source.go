@@ -13,6 +13,8 @@
 // The slot never passes the stored position. Only Acknowledge moves it, also when the log advances with nothing to
 // deliver. A slot that is found ahead was therefore moved or recreated by somebody else, and changes are missing.
 //
+// A backlog of small transactions is first read through SQL, which is faster: see catchup.go.
+//
 // A snapshot that is cut short is not taken again. The stream starts at its cut, so a row that was copied and has been
 // deleted since is deleted downstream too, and the rest is left to a backfill: see remainder, and scan for what that reads.
 //
@@ -48,6 +50,9 @@ type Source struct {
 	meter         snapshot.Meter
 	// goal is where the log ended at the start, if reading stops there.
 	goal LSN
+	// stretches bounds what is read through SQL, and senderOnly is set once that has failed.
+	stretches  stretchLimits
+	senderOnly bool
 	// streamed and fences are what scans need of the stream.
 	streamed streamed
 	fences   *fences
@@ -59,7 +64,7 @@ type Source struct {
 func New(settings Settings, log *slog.Logger) *Source {
 	return &Source{
 		Notices: source.NewNotices(log), settings: settings, log: log, progress: make(chan struct{}, 1),
-		fences: &fences{raised: make(chan struct{}, 1)}, ownMark: rand.Int64(),
+		fences: &fences{raised: make(chan struct{}, 1)}, ownMark: rand.Int64(), stretches: usualStretches,
 	}
 }
 
@@ -90,7 +95,7 @@ func (s *Source) follow(ctx context.Context, after change.Checkpoint, request *s
 		session.out, session.at, session.request = out, at, request
 		err = session.run(ctx)
 		session.close()
-		if !errors.Is(err, errTablesChanged) && !errors.Is(err, snapshot.ErrBudgetSpent) {
+		if !errors.Is(err, errTablesChanged) && !errors.Is(err, errReviewDue) && !errors.Is(err, snapshot.ErrBudgetSpent) {
 			return s.classify(err)
 		}
 		at = session.at
