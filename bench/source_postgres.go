@@ -31,6 +31,11 @@ func (r *race) openPostgres(ctx context.Context, d *dataset) error {
 	if err != nil {
 		return err
 	}
+	if r.does("sink") && r.shape == "wide" { // Debezium's sink fails on the placeholder of an unchanged value.
+		if _, err := pool.ExecContext(ctx, "ALTER TABLE "+mainTable+" REPLICA IDENTITY FULL"); err != nil {
+			return err
+		}
+	}
 	d.store, d.server = postgresStore{writer, database}, database.Server
 	d.route, err = r.routeTo(ctx, database.Server.Address())
 	return err

@@ -58,6 +58,7 @@ func (o WorkerOptions) AddDebezium(ctx context.Context, connector string) error 
 
 // AddApicurio gives Kafka Connect Apicurio's Avro converter.
 func (o WorkerOptions) AddApicurio(ctx context.Context) error {
+	o.Properties["plugin.discovery"] = "only_scan" // Its jar does not list the converter as a service.
 	return o.addPlugin(installPlugin(ctx, "apicurio-"+apicurioVersion, "avro", "io.apicurio:apicurio-registry-utils-converter:"+apicurioVersion))
 }
 
