@@ -13,6 +13,8 @@ type Batch struct {
 	Checkpoint Checkpoint
 	// Urgent asks for a commit as soon as no further batch waits, because the source has nothing more to send.
 	Urgent bool
+	// Blocking adds that the source waits for that commit, so a sink that paces its commits must not put it off.
+	Blocking bool
 	// Unfinished is set if the batch ends inside a source transaction or a snapshot.
 	Unfinished bool
 	// Joined is set if no sink may commit before the next batch, since the checkpoint does not account for this one's rows.

@@ -110,7 +110,11 @@ func (p *Pipeline) attempt(ctx context.Context, flowing func()) error {
 	defer cancelSink()
 	defer context.AfterFunc(ctx, func() { time.AfterFunc(stopGrace, cancelSink) })()
 
-	batches := change.NewQueue(queueLength)
+	length := queueLength
+	if p.Pace > 0 { // Such a sink's commits are also the slowest.
+		length *= 2
+	}
+	batches := change.NewQueue(length)
 	group, sourceCtx := fault.NewGroup(ctx)
 	var sourceErr error
 	group.Go(func() error {
@@ -155,7 +159,7 @@ func (p *Pipeline) drain(ctx context.Context, batches *change.Queue, writer sink
 }
 
 // fill writes one transaction's batches, starting with the one given, and returns the last one's checkpoint. It
-// returns none if the source stopped at a point where the sink may not commit. Unless the source stops, it goes on
+// returns none if the source stopped at a point where the sink may not commit. Unless the source stops or waits, it goes on
 // until the earliest time for a commit.
 func (p *Pipeline) fill(
 	ctx context.Context, batches *change.Queue, writer sink.Writer, batch *change.Batch, earliest time.Time, flowing func(),
@@ -169,6 +173,9 @@ func (p *Pipeline) fill(
 		}
 		visitCrashPoints(batch)
 		checkpoint, urgent, held := batch.Checkpoint, batch.Urgent, batch.Joined || batch.Unfinished && p.WholeTransactions
+		if batch.Blocking {
+			earliest = time.Now()
+		}
 		batches.Done(batch)
 		batch.Recycle()
 		if held {

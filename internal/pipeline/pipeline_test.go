@@ -21,7 +21,9 @@ import (
 type counter struct {
 	last   int64
 	urgent bool
-	pause  time.Duration
+	// blocking is the number whose batch says that it is waited for.
+	blocking int64
+	pause    time.Duration
 	// padding makes each batch that many bytes larger.
 	padding     int
 	sent, acked atomic.Int64
@@ -44,6 +46,7 @@ func (c *counter) Read(ctx context.Context, after change.Checkpoint, out source.
 		batch.Append(change.Bytes(make([]byte, c.padding)))
 		batch.Changes = append(batch.Changes, change.Change{Position: n})
 		batch.Checkpoint, batch.Urgent = strconv.AppendInt(nil, n, 10), c.urgent
+		batch.Blocking = n == c.blocking
 		if err := out.Send(ctx, batch); err != nil {
 			return err
 		}
@@ -141,6 +144,22 @@ func TestPacedSinkGetsATrickleInFewCommits(t *testing.T) {
 		want := []time.Duration{0, from.pause, 2 * from.pause, time.Second, 2 * time.Second, 8 * from.pause}
 		if err := p.Run(t.Context()); err != nil || !slices.Equal(times, want) || len(to.committed) != 8 {
 			t.Errorf("committed %v at %v, want all at %v; error %v", to.committed, times, want, err)
+		}
+	})
+}
+
+func TestPaceDoesNotHoldUpASourceThatWaits(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		began := time.Now()
+		from := &counter{last: 8, blocking: 5, urgent: true, pause: time.Second}
+		var times []time.Duration
+		to := &ledger{hook: func(commit int, apply func()) error {
+			times = append(times, time.Since(began)/time.Second)
+			return succeed(commit, apply)
+		}}
+		p := Pipeline{Source: from, Sink: to, Pace: time.Hour, Health: func(error) {}}
+		if err := p.Run(t.Context()); err != nil || !slices.Equal(times, []time.Duration{0, 1, 2, 4, 8}) {
+			t.Errorf("committed at the seconds %d; error %v", times, err)
 		}
 	})
 }

@@ -64,7 +64,7 @@ func (s *session) close() { hangUp(s.conn.PgConn()) }
 // announce sends the position with no changes.
 func (s *session) announce(ctx context.Context) error {
 	batch := change.NewBatch()
-	batch.Checkpoint, batch.Urgent = s.at.checkpoint(), true
+	batch.Checkpoint, batch.Urgent, batch.Blocking = s.at.checkpoint(), true, true
 	batch.Unfinished = s.at.partial.xid != 0
 	return s.out.Send(ctx, batch)
 }

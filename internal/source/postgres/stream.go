@@ -80,7 +80,7 @@ func (s *session) stream(ctx context.Context, sender *pgconn.PgConn, until LSN, 
 // finish delivers the last batch of a stream that has an end. If reading stops there, it also sees the slot advance,
 // or else the server would hold that log until the next run.
 func (s *stream) finish(ctx context.Context) error {
-	s.at.commit = max(s.at.commit, s.until)
+	s.at.commit, s.batch.Blocking = max(s.at.commit, s.until), s.final
 	if err := s.flush(ctx, true); err != nil {
 		return err
 	}
