@@ -17,3 +17,25 @@ func AppendJSONString(dst, text []byte) []byte {
 	}
 	return append(dst, '"')
 }
+
+// AppendJSONObject writes a Map's list as a JSON object.
+func AppendJSONObject(dst, list []byte) []byte {
+	dst = append(dst, '{')
+	for len(list) > 0 {
+		var key, item Value
+		key, list = CutItem(list)
+		item, list = CutItem(list)
+		dst = appendQuoted(append(appendQuoted(dst, key), ':'), item)
+		if len(list) > 0 {
+			dst = append(dst, ',')
+		}
+	}
+	return append(dst, '}')
+}
+
+func appendQuoted(dst []byte, text Value) []byte {
+	if text.State != Present {
+		return append(dst, "null"...)
+	}
+	return AppendJSONString(dst, text.Bytes())
+}

@@ -93,27 +93,5 @@ func (s *Settings) hstore() form {
 }
 
 func spellObject(env *plan.Env, value change.Value) change.Value {
-	return env.Keep(appendObject(env.Scratch, value.Bytes()))
-}
-
-// appendObject writes a Map's list as a JSON object.
-func appendObject(dst, list []byte) []byte {
-	dst = append(dst, '{')
-	for len(list) > 0 {
-		var key, item change.Value
-		key, list = change.CutItem(list)
-		item, list = change.CutItem(list)
-		dst = appendQuoted(append(appendQuoted(dst, key), ':'), item)
-		if len(list) > 0 {
-			dst = append(dst, ',')
-		}
-	}
-	return append(dst, '}')
-}
-
-func appendQuoted(dst []byte, text change.Value) []byte {
-	if text.State != change.Present {
-		return append(dst, "null"...)
-	}
-	return change.AppendJSONString(dst, text.Bytes())
+	return env.Keep(change.AppendJSONObject(env.Scratch, value.Bytes()))
 }

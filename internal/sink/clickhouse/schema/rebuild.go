@@ -3,7 +3,6 @@ package schema
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"regexp"
 	"slices"
@@ -71,10 +70,10 @@ func (p *planner) readDefinition(ctx context.Context) (string, error) {
 	rows, err := p.Conn.Strings(ctx, "SELECT create_table_query FROM system.tables WHERE database = "+server.Literal(p.Database)+
 		" AND name = "+server.Literal(p.table.name))
 	if err == nil && len(rows) == 0 {
-		err = errors.New("it is gone")
+		err = fault.Transient.Errorf("it is gone")
 	}
 	if err != nil {
-		return "", fault.Transient.Errorf("read the definition of table %s: %w", p.name(), err)
+		return "", fmt.Errorf("read the definition of table %s: %w", p.name(), err)
 	}
 	const opening = " (`"
 	_, rest, _ := strings.Cut(rows[0][0], opening)

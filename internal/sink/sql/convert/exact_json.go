@@ -6,6 +6,8 @@ import (
 	"math/big"
 	"slices"
 	"strconv"
+
+	"github.com/rowtide/rowtide/internal/change"
 )
 
 // jsonSorter spells a document for a column that keeps only its meaning: with no spaces, with members in order and
@@ -93,7 +95,7 @@ func exactString(dst, text []byte) (grown, rest []byte) {
 	}
 	var meaning string
 	_ = json.Unmarshal(text[:end+1], &meaning) // It is valid.
-	return appendJSONString(dst, []byte(meaning)), text[end+1:]
+	return change.AppendJSONString(dst, []byte(meaning)), text[end+1:]
 }
 
 // postgresNumber spells a number as a numeric, which keeps its digits after the point but has no exponent.

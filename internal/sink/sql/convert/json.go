@@ -40,7 +40,9 @@ func jsonOf(of change.Type) Func {
 	case kind == change.Array, kind == change.Vector:
 		return spell.JSONArrayOf(jsonOf(*of.Element))
 	case kind == change.Map:
-		return appendObject
+		return func(dst []byte, object change.Value) ([]byte, error) {
+			return change.AppendJSONObject(dst, object.Bytes()), nil
+		}
 	}
 	numeric := of.Kind.IsFloat() || of.Kind == change.Decimal || of.Kind == change.Money
 	return func(dst []byte, value change.Value) ([]byte, error) {
@@ -49,34 +51,10 @@ func jsonOf(of change.Type) Func {
 			return dst, err
 		}
 		if text := grown[len(dst):]; !numeric || !spell.Finite(text) || !fitsDouble(string(text)) {
-			return appendJSONString(dst, text), nil
+			return append(dst, change.AppendJSONString(grown, text)[len(grown):]...), nil // It is quoted past its own end.
 		}
 		return grown, nil
 	}
-}
-
-func appendObject(dst []byte, object change.Value) ([]byte, error) {
-	dst = append(dst, '{')
-	for list, separator := object.Bytes(), ""; len(list) > 0; separator = "," {
-		var key, value change.Value
-		key, list = change.CutItem(list)
-		value, list = change.CutItem(list)
-		dst = append(appendJSONString(append(dst, separator...), key.Bytes()), ':')
-		if value.State == change.Present {
-			dst = appendJSONString(dst, value.Bytes())
-		} else {
-			dst = append(dst, "null"...)
-		}
-	}
-	return append(dst, '}'), nil
-}
-
-func appendJSONString(dst, text []byte) []byte {
-	var quoted bytes.Buffer
-	encoder := json.NewEncoder(&quoted)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(string(text)) // Every string can be encoded.
-	return append(dst, bytes.TrimSuffix(quoted.Bytes(), []byte("\n"))...)
 }
 
 // longNumber finds what may be a number with more digits, or a smaller size, than a double has.
