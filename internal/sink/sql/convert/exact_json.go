@@ -85,7 +85,7 @@ func (s *jsonSorter) object(dst, text []byte) (grown, rest []byte) {
 func exactString(dst, text []byte) (grown, rest []byte) {
 	end, plain := 1, true
 	for ; text[end] != '"'; end++ {
-		plain = plain && text[end] != '\\' && (text[end] != 0xe2 || text[end+1] != 0x80) // The encoder escapes U+2028 and U+2029.
+		plain = plain && text[end] != '\\'
 		if text[end] == '\\' {
 			end++
 		}
