@@ -142,10 +142,8 @@ func (p *Pipeline) drain(ctx context.Context, batches *change.Queue, writer sink
 		if err != nil || checkpoint == nil {
 			return err
 		}
-		if saved := time.Now().Add(-savedCommits * p.Pace); earliest.Before(saved) {
-			earliest = saved
-		}
-		earliest = earliest.Add(p.Pace)
+		// A commit that came early leaves no debt.
+		earliest = time.Now().Add(p.Pace + min(max(time.Until(earliest), -savedCommits*p.Pace), 0))
 		crash.Written.Visit()
 		if err := writer.Commit(ctx, checkpoint); err != nil {
 			return err

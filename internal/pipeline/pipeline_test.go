@@ -151,14 +151,14 @@ func TestPacedSinkGetsATrickleInFewCommits(t *testing.T) {
 func TestPaceDoesNotHoldUpASourceThatWaits(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		began := time.Now()
-		from := &counter{last: 8, blocking: 5, urgent: true, pause: time.Second}
+		from := &counter{last: 16, blocking: 5, urgent: true, pause: time.Second}
 		var times []time.Duration
 		to := &ledger{hook: func(commit int, apply func()) error {
 			times = append(times, time.Since(began)/time.Second)
 			return succeed(commit, apply)
 		}}
-		p := Pipeline{Source: from, Sink: to, Pace: time.Hour, Health: func(error) {}}
-		if err := p.Run(t.Context()); err != nil || !slices.Equal(times, []time.Duration{0, 1, 2, 4, 8}) {
+		p := Pipeline{Source: from, Sink: to, Pace: 9500 * time.Millisecond, Health: func(error) {}}
+		if err := p.Run(t.Context()); err != nil || !slices.Equal(times, []time.Duration{0, 1, 2, 4, 13, 16}) {
 			t.Errorf("committed at the seconds %d; error %v", times, err)
 		}
 	})
