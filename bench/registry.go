@@ -24,6 +24,7 @@ func startRegistry() (*registry, error) {
 	r := &registry{Registry: srfake.New()}
 	apicurio := http.NewServeMux()
 	apicurio.HandleFunc("POST /apis/registry/v2/groups/{group}/artifacts", r.register)
+	apicurio.HandleFunc("GET /apis/registry/v2/ids/{kind}/{id}", r.describe)
 	apicurio.HandleFunc("GET /apis/registry/v2/ids/{kind}/{id}/", r.describe)
 	r.Intercept(func(w http.ResponseWriter, request *http.Request) bool {
 		if !strings.HasPrefix(request.URL.Path, "/apis/") {
