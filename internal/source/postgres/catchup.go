@@ -12,7 +12,6 @@ import (
 	"github.com/jackc/pgx/v5/pgtype"
 
 	"github.com/rowtide/rowtide/internal/crash"
-	"github.com/rowtide/rowtide/internal/fault"
 )
 
 // A WAL sender makes a system call for each record that it reads and each message that it sends, which is most of what a small
@@ -42,15 +41,15 @@ var usualStretches = stretchLimits{
 	least: 16 << 20, most: 128 << 20, span: 512 << 20, transaction: 4 << 10, patience: 15 * time.Second, review: 10 * time.Second,
 }
 
-// errReviewDue ends a session that has no watcher, so that the next one sees what has become of the tables.
-var errReviewDue = errors.New("the captured tables are due for a look")
+// errReviewDue ends a session that has no watcher, so that the next one sees what has become of the tables and the slot.
+var errReviewDue = errors.New("the database is due for a look")
 
 // abandoned is a failure of the SQL route itself.
 type abandoned struct{ error }
 
 // catchUp delivers a backlog for as long as SQL is the faster route.
 func (s *session) catchUp(ctx context.Context) error {
-	if s.senderOnly || s.server.Version < sinceSlotAdvance || s.server.Standby || s.settings.Slot.Hold {
+	if s.senderOnly || !s.server.advancesSlotsSafely() || s.server.Standby || s.settings.Slot.Hold {
 		return nil
 	}
 	// A replica would store no position in the middle of a transaction or of a copy, and each stretch waits for one.
@@ -61,7 +60,7 @@ func (s *session) catchUp(ctx context.Context) error {
 	if cause, found := errors.AsType[abandoned](err); found && ctx.Err() == nil {
 		s.log.Info("leaving the backlog to the WAL sender", "cause", cause.error)
 		s.senderOnly = true
-		_, err = s.awaitSlot(ctx)
+		return errReviewDue
 	}
 	return err
 }
@@ -72,6 +71,9 @@ func (s *session) readStretches(ctx context.Context) error {
 		return err
 	}
 	s.log.Info("catching up through SQL", "slot", s.settings.Slot.Name, "lsn", s.at.commit)
+	if err := s.reserveSlot(ctx); err != nil {
+		return abandoned{err}
+	}
 	for began := time.Now(); ; {
 		if err := s.advanceSlot(ctx); err != nil {
 			return err
@@ -123,10 +125,18 @@ func (s *session) advanceSlot(ctx context.Context) error {
 	}
 	_, err := s.conn.Exec(ctx, "SELECT pg_replication_slot_advance($1, $2::pg_lsn)", s.settings.Slot.Name, s.at.commit.String())
 	if err != nil {
-		return fault.Transient.Errorf("advancing slot %s: %s", s.settings.Slot.Name, err.Error())
+		return abandoned{fmt.Errorf("advancing the slot: %w", err)}
 	}
 	return nil
 }
+
+// Values that were compressed make a result many times larger than its log. Only a superuser may bound that in bytes, so the
+// server also gets only a share of the patience for building it.
+const (
+	limitTemporaryFiles = `SELECT set_config(name, '512MB', false) FROM pg_settings
+		WHERE name = 'temp_file_limit' AND setting = '-1' AND current_setting('is_superuser')::bool`
+	buildingShare = 5
+)
 
 // readStretch decodes every transaction whose commit starts between the position and an end.
 func (d *decoder) readStretch(ctx context.Context, end LSN) error {
@@ -142,15 +152,21 @@ func (d *decoder) readStretch(ctx context.Context, end LSN) error {
 	// The server's own timeout does not fire while it waits for us to read, as we do not while the sink is stalled.
 	socket := conn.PgConn().Conn()
 	defer time.AfterFunc(patience, func() { _ = socket.Close() }).Stop()
+	if _, err := conn.Exec(ctx, limitTemporaryFiles); err != nil {
+		return abandoned{err}
+	}
 
 	notice = nil // Those of the initial statements do not count.
-	query := "SELECT lsn, data FROM " + d.peekCall(end)
-	result := conn.PgConn().ExecParams(ctx, query, nil, nil, nil, []int16{pgtype.BinaryFormatCode})
+	peeking, cancel := context.WithCancel(ctx)
+	defer cancel()
+	slow := time.AfterFunc(patience/buildingShare, cancel)
+	result := conn.PgConn().ExecParams(peeking, "SELECT lsn, data FROM "+d.peekCall(end), nil, nil, nil, []int16{pgtype.BinaryFormatCode})
 	more := result.NextRow()
+	slow.Stop()
 	if notice != nil { // It may say that changes were passed over, which the WAL sender will repeat.
 		return abandoned{notice}
 	}
-	if err := d.requireSlotUnmoved(ctx); err != nil {
+	if err := d.requireSlotBehind(ctx); err != nil {
 		return err
 	}
 	for now := time.Now().UnixMicro(); more; more = result.NextRow() {
@@ -168,13 +184,4 @@ func (d *decoder) readStretch(ctx context.Context, end LSN) error {
 		return abandoned{err}
 	}
 	return d.advance(end)
-}
-
-// requireSlotUnmoved follows a peek, which starts wherever the slot is. Nobody held the slot just before that.
-func (s *session) requireSlotUnmoved(ctx context.Context) error {
-	slot, err := s.findSlot(ctx)
-	if err == nil && (slot == nil || slot.Confirmed != s.at.commit) {
-		return fault.Transient.Errorf("somebody else has moved slot %s from %s", s.settings.Slot.Name, s.at.commit)
-	}
-	return err
 }

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -83,7 +84,7 @@ func TestWALSenderTakesOverInTheMiddleOfAStretch(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			c, want := newBacklog(t, rows)
-			servers.Must(t, c.readInStretches(1<<30, 3*time.Second, func() { stop(c) }))
+			servers.Must(t, c.readInStretches(1<<30, 5*time.Second, func() { stop(c) }))
 			c.want(c.take(), want...)
 		})
 	}
@@ -98,15 +99,49 @@ func TestBacklogIsStreamedWhereTemporaryFilesAreLimited(t *testing.T) {
 	c.want(c.take(), want...)
 }
 
-func TestSlotThatIsMovedBetweenStretchesIsAGap(t *testing.T) {
-	c, _ := newBacklog(t, 3000)
-	err := c.readInStretches(100_003, time.Minute, func() {
-		c.exec("SELECT pg_replication_slot_advance(slot_name, pg_current_wal_lsn()) FROM pg_replication_slots WHERE database = current_database()")
-	})
+const advanceSlot = "SELECT pg_replication_slot_advance(slot_name, pg_current_wal_lsn()) FROM pg_replication_slots WHERE database = current_database();"
+
+func TestSlotThatIsMovedDuringAStretchIsAGap(t *testing.T) {
+	for size, script := range map[postgres.LSN]string{
+		100_003: advanceSlot,
+		1 << 30: advanceSlot + "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE " + peeking,
+	} {
+		c, _ := newBacklog(t, 20_000)
+		if err := c.readInStretches(size, time.Minute, func() { c.exec(script) }); fault.ClassOf(err) != fault.HistoryLost {
+			t.Errorf("after %s, reading ended with %v", script, err)
+		}
+	}
+}
+
+func TestSlotThatIsMovedDuringTheSnapshotIsAGap(t *testing.T) {
+	c := newCapture(t, servers.SharedPostgres(t), "CREATE TABLE notes (id int PRIMARY KEY); INSERT INTO notes VALUES (1)")
+	err := c.open(false).Read(c.Context(), nil, interrupted{&c.record, sync.OnceFunc(func() {
+		c.exec("INSERT INTO notes VALUES (2);" + advanceSlot)
+	})})
 	if fault.ClassOf(err) == fault.Transient {
-		err = c.readInStretches(100_003, time.Minute, func() {})
+		err = c.open(true).Read(c.Context(), c.checkpoint(), &c.record)
 	}
 	if fault.ClassOf(err) != fault.HistoryLost {
 		t.Errorf("reading ended with %v", err)
 	}
+}
+
+func TestSlotIsNotDroppedWhileItIsReadThroughSQL(t *testing.T) {
+	c, want := newBacklog(t, 3000)
+	c.values["snapshot.lock.timeout.ms"] = "200"
+	servers.Must(t, c.readInStretches(1<<30, time.Minute, func() {
+		if err := c.source.Remove(c.Context()); !strings.Contains(fmt.Sprint(err), "catching up") {
+			t.Errorf("removing it ended with %v", err)
+		}
+	}))
+	c.want(c.take(), want...)
+}
+
+func TestInitialStatementsChangeNoValue(t *testing.T) {
+	c := newCapture(t, servers.SharedPostgres(t), "CREATE TABLE notes (id float8 PRIMARY KEY); INSERT INTO notes VALUES (0.1234567890123)")
+	c.values["database.initial.statements"] = "SET extra_float_digits = -5"
+	c.want(c.catchUp(), "read notes 0.1234567890123")
+	c.exec("INSERT INTO notes VALUES (0.9876543210987)")
+	servers.Must(t, c.readInStretches(1<<30, time.Minute, func() {}))
+	c.want(c.take(), "create notes 0.9876543210987")
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -18,20 +19,21 @@ import (
 // closeTimeout bounds the goodbye to a server that may no longer answer.
 const closeTimeout = time.Second
 
-// connectionConfig pins every session setting that could change a value's text or hide a row, whatever defaults the
-// role and the database have.
+// pinnedSettings are all that could change a value's text or hide a row.
+func pinnedSettings() map[string]string {
+	settings := pgvalue.Session()
+	settings["row_security"] = "off"
+	return settings
+}
+
+// connectionConfig overrides whatever defaults the role and the database have.
 func (s *Source) connectionConfig() *pgx.ConnConfig {
 	config := s.settings.Connection.Copy()
 	config.DefaultQueryExecMode = pgx.QueryExecModeExec
 	parameters := map[string]string{"application_name": "rowtide"}
 	maps.Copy(parameters, config.RuntimeParams)
-	maps.Copy(parameters, pgvalue.Session())
-	maps.Copy(parameters, map[string]string{
-		"row_security":                        "off",
-		"standard_conforming_strings":         "on",
-		"statement_timeout":                   "0",
-		"idle_in_transaction_session_timeout": "0",
-	})
+	maps.Copy(parameters, pinnedSettings())
+	parameters["statement_timeout"], parameters["idle_in_transaction_session_timeout"] = "0", "0"
 	config.RuntimeParams = parameters
 	if run := s.serverRun.Load(); run != 0 {
 		config.ValidateConnect = requireRun(run)
@@ -70,6 +72,9 @@ func (s *Source) dialWith(ctx context.Context, config *pgx.ConnConfig) (*pgx.Con
 	// A lock that we wait for makes the application's statements queue up behind us.
 	statements := append([]string{"SET lock_timeout = " + strconv.FormatInt(s.settings.Snapshot.LockTimeout.Milliseconds(), 10), noTimeouts},
 		s.settings.InitialStatements...)
+	if len(s.settings.InitialStatements) > 0 { // RESET returns to what the connection started with.
+		statements = append(statements, "RESET "+strings.Join(slices.Sorted(maps.Keys(pinnedSettings())), "; RESET "))
+	}
 	for _, statement := range statements {
 		if _, err := conn.Exec(ctx, statement); err != nil {
 			hangUp(conn.PgConn())

@@ -12,7 +12,6 @@ import (
 const (
 	oldestSupported       = 100000
 	sinceTruncate         = 110000
-	sinceSlotAdvance      = 110000
 	sinceStoredDefaults   = 110000
 	sinceIncludedColumns  = 110000
 	sinceGeneratedColumns = 120000
@@ -90,6 +89,13 @@ func (s server) since(version int, sql, before string) string {
 
 func (s server) hasSpareSlot() bool   { return s.UsedSlots < s.MaxSlots }
 func (s server) hasSpareSender() bool { return s.UsedSenders < s.MaxSenders }
+
+// advancesSlotsSafely is false before the releases of May 2025, in which pg_replication_slot_advance could let vacuum remove
+// catalog rows that decoding still needed.
+func (s server) advancesSlotsSafely() bool {
+	major, minor := s.Version/10000, s.Version%10000
+	return major >= 13 && minor >= map[int]int{13: 21, 14: 18, 15: 13, 16: 9, 17: 5}[major]
+}
 
 // statusInterval is how often the server must hear from a stream, with a wide margin.
 func (s server) statusInterval() time.Duration {

@@ -101,9 +101,31 @@ func (s *session) dropSlot(ctx context.Context) error {
 	return s.dropSlotNamed(ctx, s.settings.Slot.Name)
 }
 
+// slotLock is the key of an advisory lock on the slot named $1.
+const slotLock = "hashtext('rowtide'), hashtext($1)"
+
+// reserveSlot keeps other sessions of ours from dropping the slot, which looks unused while it is read through SQL.
+func (s *session) reserveSlot(ctx context.Context) error {
+	_, err := s.conn.Exec(ctx, "SELECT pg_advisory_lock_shared("+slotLock+")", s.settings.Slot.Name)
+	return err
+}
+
 func (s *session) dropSlotNamed(ctx context.Context, name string) error {
 	s.log.Info("dropping the slot", "slot", name)
-	_, err := s.conn.Exec(ctx, "SELECT pg_drop_replication_slot($1)", name)
+	_, err := s.conn.Exec(ctx, "SELECT pg_drop_replication_slot($1::text) FROM pg_advisory_xact_lock("+slotLock+")", name)
+	if hasCode(err, codeLockTimeout) {
+		return fault.Transient.Errorf("slot %s is in use by a pipeline that is catching up; stop that first", name)
+	}
+	return err
+}
+
+// requireSlotBehind follows the start of any reading, which silently goes on from the slot if that is ahead. Nobody held the
+// slot until then. The next session names the gap.
+func (s *session) requireSlotBehind(ctx context.Context) error {
+	slot, err := s.findSlot(ctx)
+	if err == nil && (slot == nil || slot.Confirmed > s.at.commit) {
+		return fault.Transient.Errorf("somebody else has moved slot %s past %s", s.settings.Slot.Name, s.at.commit)
+	}
 	return err
 }
 

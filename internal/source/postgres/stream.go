@@ -45,6 +45,9 @@ func (s *session) stream(ctx context.Context, sender *pgconn.PgConn, until LSN, 
 	if err != nil {
 		return fmt.Errorf("starting to read slot %s: %w", s.settings.Slot.Name, err)
 	}
+	if err := s.requireSlotBehind(ctx); err != nil {
+		return err
+	}
 	s.log.Info("streaming", "slot", s.settings.Slot.Name, "lsn", s.at.commit)
 
 	stream := &stream{decoder: newDecoder(s, until), sender: sender, socket: socket, final: final, replyWanted: make(chan struct{}, 1)}
