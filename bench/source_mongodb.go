@@ -75,7 +75,8 @@ func (m mongoStore) settle(ctx context.Context) error {
 
 func (m mongoStore) connector(name string) servers.Properties {
 	config := m.database.Connector().With(servers.Properties{"topic.prefix": name})
-	config["mongodb.connection.string"] += "?directConnection=true" // A client would otherwise find its way past a delayer.
+	// Debezium insists on the set's name, and a client that is not direct would find its way past a delayer.
+	config["mongodb.connection.string"] += "?directConnection=true&replicaSet=" + servers.MongoDBReplicaSet
 	return config
 }
 
