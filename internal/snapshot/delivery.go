@@ -59,6 +59,9 @@ func (d *delivery) add(ctx context.Context, batch *change.Batch, budget *Budget)
 		mark(last, change.LastInTable)
 		mark(first, change.FirstInTable)
 	}
+	if len(d.held) == 0 {
+		d.reached = nil // It is past empty tables only, and a batch with no rows would tell a sink that the snapshot is over.
+	}
 	if d.reached != nil {
 		if err := d.account(ctx, d.reached, false); err != nil {
 			return err

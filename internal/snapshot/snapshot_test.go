@@ -142,6 +142,13 @@ func TestRowsCommitWithTheirCheckpointUnlessTheRangeIsHuge(t *testing.T) {
 	})
 }
 
+func TestEmptyTablesAtTheStartSendNoBatchOfTheirOwn(t *testing.T) {
+	var out collector
+	if err := resumable(0, 0, 1, 1).Run(t.Context(), &out); err != nil || !slices.Equal(out.checkpoints, []string{"1", "2"}) {
+		t.Fatalf("got %v, with checkpoints %q", err, out.checkpoints)
+	}
+}
+
 func TestSpentBudgetStopsAtTheLastCheckpointReached(t *testing.T) {
 	work, settings := resumable(3, 0, 4), Settings{MostLog: 10}
 	work.Budget = settings.NewBudget(func(context.Context) (int64, error) { return 11, nil })
