@@ -30,6 +30,12 @@ type Conn interface {
 	Query(ctx context.Context, query string, arguments ...string) ([][]string, error)
 }
 
+// A Looker is a Conn with a quicker way to read the database's own catalog.
+type Looker interface {
+	// Look is Query for several constant queries that take the same arguments. It returns the rows of each.
+	Look(ctx context.Context, queries []string, arguments ...string) ([][][]string, error)
+}
+
 // Catalog plans and makes the changes to one database's tables, for one session of one pipeline.
 type Catalog struct {
 	Settings

@@ -64,12 +64,27 @@ func (t *table) fingerprint() string {
 	return digest(parts...)
 }
 
+// look runs some of the dialect's queries about a table, and returns the rows of each.
+func (c *Catalog) look(ctx context.Context, name tableName, queries ...string) (results [][][]string, err error) {
+	if looker, can := c.Conn.(Looker); can {
+		return looker.Look(ctx, queries, name.Schema, name.Table)
+	}
+	results = make([][][]string, len(queries))
+	for i, query := range queries {
+		if results[i], err = c.Conn.Query(ctx, query, name.Schema, name.Table); err != nil {
+			return nil, err
+		}
+	}
+	return results, nil
+}
+
 // locate finds out whether a table exists, and how the database itself spells its name.
 func (c *Catalog) locate(ctx context.Context, name tableName) (*table, error) {
-	rows, err := c.Conn.Query(ctx, c.Dialect.queries().locate, name.Schema, name.Table)
+	results, err := c.look(ctx, name, c.Dialect.queries().locate)
 	if err != nil {
 		return nil, fmt.Errorf("look for table %s: %w", c.Dialect.qualify(name), err)
 	}
+	rows := results[0]
 	if len(rows) == 0 {
 		return &table{name: name}, nil
 	}
@@ -82,28 +97,31 @@ func (c *Catalog) inspect(ctx context.Context, name tableName) (*table, error) {
 	if err != nil || !found.exists {
 		return found, err
 	}
-	queries := c.Dialect.queries()
-	for _, part := range []struct {
-		query string
-		read  func(Dialect, [][]string) error
-	}{
-		{queries.columns, found.readColumns},
-		{queries.indexes, found.readIndexes},
-		{queries.links, found.readLinks},
-		{queries.checks, found.readChecks},
-	} {
-		if part.query == "" {
-			continue
-		}
-		rows, err := c.Conn.Query(ctx, part.query, found.name.Schema, found.name.Table)
-		if err == nil {
-			err = part.read(c.Dialect, rows)
-		}
-		if err != nil {
-			return nil, fmt.Errorf("read the structure of table %s: %w", c.Dialect.qualify(name), err)
-		}
+	if err := c.readStructure(ctx, found); err != nil {
+		return nil, fmt.Errorf("read the structure of table %s: %w", c.Dialect.qualify(name), err)
 	}
 	return found, nil
+}
+
+func (c *Catalog) readStructure(ctx context.Context, t *table) error {
+	queries := c.Dialect.queries()
+	parts := []string{queries.columns, queries.indexes, queries.links}
+	if queries.checks != "" {
+		parts = append(parts, queries.checks)
+	}
+	results, err := c.look(ctx, t.name, parts...)
+	if err != nil {
+		return err
+	}
+	if err := t.readColumns(c.Dialect, results[0]); err != nil {
+		return err
+	}
+	t.readIndexes(results[1])
+	t.readLinks(c.Dialect, results[2])
+	if queries.checks != "" {
+		t.readChecks(results[3])
+	}
+	return nil
 }
 
 func (t *table) readColumns(d Dialect, rows [][]string) error {
@@ -125,7 +143,7 @@ func (t *table) readColumns(d Dialect, rows [][]string) error {
 	return nil
 }
 
-func (t *table) readIndexes(_ Dialect, rows [][]string) error {
+func (t *table) readIndexes(rows [][]string) {
 	previous := ""
 	for _, row := range rows {
 		switch index, name := row[0], row[1]; {
@@ -137,10 +155,9 @@ func (t *table) readIndexes(_ Dialect, rows [][]string) error {
 			t.unique, previous = append(t.unique, []string{name}), index
 		}
 	}
-	return nil
 }
 
-func (t *table) readLinks(d Dialect, rows [][]string) error {
+func (t *table) readLinks(d Dialect, rows [][]string) {
 	for _, row := range rows {
 		switch other := d.qualify(tableName{row[1], row[2]}); row[0] {
 		case "to":
@@ -151,18 +168,16 @@ func (t *table) readLinks(d Dialect, rows [][]string) error {
 			t.attachments = append(t.attachments, row[2])
 		}
 	}
-	return nil
 }
 
 // readChecks finds MariaDB's json columns, which it shows as longtext with a check.
-func (t *table) readChecks(_ Dialect, rows [][]string) error {
+func (t *table) readChecks(rows [][]string) {
 	for _, column := range t.columns {
 		validates := func(row []string) bool { return row[0] == "json_valid("+column.Name+")" }
 		if column.SQL == "longtext" && slices.ContainsFunc(rows, validates) {
 			column.SQL, column.Base, column.Type.Kind, column.collation = "json", "json", change.JSON, ""
 		}
 	}
-	return nil
 }
 
 func (c *Catalog) filled(ctx context.Context, t *table) (bool, error) {

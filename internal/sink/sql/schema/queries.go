@@ -31,8 +31,8 @@ func (d Dialect) queries() queries {
 
 const postgresTable = `to_regclass(concat_ws('.', quote_ident(nullif($1::text, '')), quote_ident($2::text)))`
 
-// A column that older releases lack is read through to_jsonb. Triggers enforce foreign keys, so a table with none is spared
-// the search through all constraints.
+// A column that older releases lack is read through to_jsonb, which is slow, so a cheaper test comes first. Triggers enforce
+// foreign keys, so a table with none is spared the search through all constraints.
 var postgresQueries = queries{
 	locate: `
 		SELECT coalesce(nspname::text, nullif($1::text, ''), current_schema()::text, ''), $2::text, coalesce(relkind::text, '')
@@ -52,8 +52,9 @@ var postgresQueries = queries{
 				CASE WHEN NOT not_null THEN 'nullable' END,
 				CASE WHEN has_default THEN 'default' END,
 				CASE WHEN attidentity <> '' THEN 'identity' END,
-				CASE WHEN to_jsonb(a) ->> 'attgenerated' <> '' THEN 'generated' END,
-				CASE WHEN typname IN ('citext', 'bpchar') OR to_jsonb(c) ->> 'collisdeterministic' = 'false' THEN 'inexact' END),
+				CASE WHEN atthasdef AND to_jsonb(a) ->> 'attgenerated' <> '' THEN 'generated' END,
+				CASE WHEN typname IN ('citext', 'bpchar') OR collname <> 'default' AND to_jsonb(c) ->> 'collisdeterministic' = 'false'
+					THEN 'inexact' END),
 			''::text, ''::text, ''::text,
 			(SELECT coalesce(json_agg(enumlabel ORDER BY enumsortorder)::text, 'null')
 				FROM pg_enum WHERE enumtypid IN (t.oid, typelem))

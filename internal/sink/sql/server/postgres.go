@@ -25,13 +25,15 @@ var postgresSession = fmt.Sprintf(`SET client_encoding = UTF8; SET standard_conf
 	SELECT set_config(name, 'on', false) FROM pg_settings WHERE name = 'synchronous_commit' AND setting = 'off';
 	SELECT set_config(name, 'off', false) FROM pg_settings WHERE name = 'jit'`, lockTimeout.Milliseconds())
 
-// postgresConn prepares nothing, so each statement is planned for the tables and the rows as they are.
+// postgresConn prepares only its looks at the catalog. Any other statement is planned for the tables and the rows as they are.
 type postgresConn struct {
 	wire *pgconn.PgConn
 	// The statements that will share one round trip are those of the batch, and then those of the script. The latter have no
 	// arguments, so they can also travel with a COPY, which no batch takes.
 	batch  *pgconn.Batch
 	script []string
+	// prepared holds the queries of Look, by their text.
+	prepared map[string]*pgconn.StatementDescription
 }
 
 func (a postgresAddress) Connect(ctx context.Context, _ Purpose) (Conn, error) {
@@ -39,7 +41,7 @@ func (a postgresAddress) Connect(ctx context.Context, _ Purpose) (Conn, error) {
 	if err != nil {
 		return nil, classifyPostgres(err, true)
 	}
-	conn := &postgresConn{wire: wire}
+	conn := &postgresConn{wire: wire, prepared: map[string]*pgconn.StatementDescription{}}
 	if err := conn.Exec(ctx, postgresSession); err != nil {
 		conn.Close()
 		return nil, err
@@ -81,13 +83,51 @@ func (c *postgresConn) Query(ctx context.Context, query string, arguments ...str
 	if err != nil {
 		return nil, err
 	}
+	return textOf(result), nil
+}
+
+// Look implements schema.Looker. To plan such a query takes several times as long as to run it.
+func (c *postgresConn) Look(ctx context.Context, queries []string, arguments ...string) ([][][]string, error) {
+	for _, query := range queries {
+		if err := c.prepare(ctx, query); err != nil {
+			return nil, err
+		}
+	}
+	c.batchScript()
+	values, _ := encode(asValues(arguments))
+	for _, query := range queries {
+		c.batch.ExecPrepared(c.prepared[query].Name, values, nil, nil)
+	}
+	results, err := c.runBatch(ctx)
+	if err != nil {
+		return nil, err
+	}
+	var found [][][]string
+	for _, result := range results[len(results)-len(queries):] {
+		found = append(found, textOf(result))
+	}
+	return found, nil
+}
+
+func (c *postgresConn) prepare(ctx context.Context, query string) error {
+	if c.prepared[query] != nil {
+		return nil
+	}
+	statement, err := c.wire.Prepare(ctx, fmt.Sprint("_rowtide_", len(c.prepared)), query, nil)
+	if err == nil {
+		c.prepared[query] = statement
+	}
+	return c.classify(err)
+}
+
+func textOf(result *pgconn.Result) [][]string {
 	rows := make([][]string, len(result.Rows))
 	for i, row := range result.Rows {
 		for _, value := range row {
 			rows[i] = append(rows[i], string(value))
 		}
 	}
-	return rows, nil
+	return rows
 }
 
 // Run takes a string as a value's text, and a []byte as its binary form.
@@ -137,16 +177,17 @@ func (c *postgresConn) addToBatch(statement string, arguments []driver.Value) {
 // finish runs a statement after all that is unsent, in one round trip.
 func (c *postgresConn) finish(ctx context.Context, statement string, arguments []driver.Value) (*pgconn.Result, error) {
 	c.addToBatch(statement, arguments)
-	return c.runBatch(ctx)
-}
-
-// runBatch returns the result of the last statement.
-func (c *postgresConn) runBatch(ctx context.Context) (*pgconn.Result, error) {
-	results, err := c.wire.ExecBatch(ctx, c.batch).ReadAll()
-	if c.batch = nil; err != nil {
-		return nil, c.classify(err)
+	results, err := c.runBatch(ctx)
+	if err != nil {
+		return nil, err
 	}
 	return results[len(results)-1], nil
+}
+
+func (c *postgresConn) runBatch(ctx context.Context) ([]*pgconn.Result, error) {
+	results, err := c.wire.ExecBatch(ctx, c.batch).ReadAll()
+	c.batch = nil
+	return results, c.classify(err)
 }
 
 // endScript returns what to run in the place of some statements, so that they follow all that is unsent.
