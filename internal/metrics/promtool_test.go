@@ -43,7 +43,7 @@ func TestDashboardQueriesParse(t *testing.T) {
 	rules.WriteString("groups:\n- name: dashboard\n  rules:\n")
 	for i, panel := range board.Panels {
 		for _, target := range panel.Targets {
-			rules.WriteString(fmt.Sprintf("  - {record: panel%d, expr: %q}\n", i, strings.ReplaceAll(target.Expr, "$__rate_interval", "1m")))
+			fmt.Fprintf(&rules, "  - {record: panel%d, expr: %q}\n", i, strings.ReplaceAll(target.Expr, "$__rate_interval", "1m"))
 		}
 	}
 	path := filepath.Join(t.TempDir(), "dashboard.yml")

@@ -12,16 +12,16 @@ import (
 // each a line, and by default makes two for every address: one with TLS and one without.
 func WithoutRepeats(err error) error {
 	if _, connecting := errors.AsType[*pgconn.ConnectError](err); connecting {
-		return distinctAttempts{err}
+		return distinctAttemptsError{err}
 	}
 	return err
 }
 
-type distinctAttempts struct{ error }
+type distinctAttemptsError struct{ error }
 
-func (d distinctAttempts) Unwrap() error { return d.error }
+func (d distinctAttemptsError) Unwrap() error { return d.error }
 
-func (d distinctAttempts) Error() string {
+func (d distinctAttemptsError) Error() string {
 	var lines []string
 	for line := range strings.SplitSeq(d.error.Error(), "\n\t") {
 		if !slices.Contains(lines, line) {

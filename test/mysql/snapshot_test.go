@@ -41,12 +41,12 @@ func TestSnapshotBehindALongQueryDoesNotStallWriters(t *testing.T) {
 
 func TestSnapshotThatGoesOnAsABackfillUnderWritesLeavesAnExactMirror(t *testing.T) {
 	positionings.each(t, func(t *testing.T, c *capture) {
-		script := "CREATE TABLE t (kind enum('z', 'a'), name varchar(32), n int, pad text, PRIMARY KEY (kind, name), KEY (n));" +
-			"INSERT INTO t VALUES (1, 'first', 0, REPEAT('x', 1000));"
+		c.exec("CREATE TABLE t (kind enum('z', 'a'), name varchar(32), n int, pad text, PRIMARY KEY (kind, name), KEY (n));" +
+			"INSERT INTO t VALUES (1, 'first', 0, REPEAT('x', 1000))")
 		for doubling := range 12 {
-			script += fmt.Sprintf("INSERT INTO t SELECT n %% 2 + 1, MD5(n + %d), n + %[1]d, pad FROM t;", 1<<doubling)
+			c.exec(fmt.Sprintf("INSERT INTO t SELECT n %% 2 + 1, MD5(n + %d), n + %[1]d, pad FROM t", 1<<doubling))
 		}
-		c.exec(script + "ANALYZE TABLE t")
+		c.exec("ANALYZE TABLE t")
 		c.config["snapshot.consistent.max.ms"] = "1"
 		mirror := c.mirror(targets.SQLite)
 		mirror.start()

@@ -6,6 +6,7 @@ import (
 	"context"
 	"fmt"
 	"net/http"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -124,11 +125,11 @@ func TestSinkConnectorPostsWhatItCannotTransform(t *testing.T) {
 	r.target.Want(t, listPeople, tidyPeople)
 
 	letter := relay.Records(letterTopic)[0]
-	description := string(letter.Value)
+	description := letter.Value
 	for _, header := range letter.Headers {
-		description += " " + string(header.Value)
+		description = slices.Concat(description, []byte(" "), header.Value)
 	}
-	rig.WantMentions(t, description, `"old"`, "TRANSFORMATION", "transform cast")
+	rig.WantMentions(t, string(description), `"old"`, "TRANSFORMATION", "transform cast")
 }
 
 func TestSinkFlattensDocumentsThatHaveNoSchemas(t *testing.T) {

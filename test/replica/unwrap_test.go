@@ -72,13 +72,13 @@ func TestUnwrappedLinesShowADelete(t *testing.T) {
 	servers.Must(t, command.Start(t.Context()))
 	command.WantExit(t, servers.ExitSucceeded)
 
-	var rows string
+	var rows strings.Builder
 	for line := range strings.Lines(command.Log()) {
 		if strings.HasPrefix(line, "{") {
-			rows += line
+			rows.WriteString(line)
 		}
 	}
-	if want := `{"id":1,"title":"first","__deleted":"false"}` + "\n" + `{"id":1,"title":null,"__deleted":"true"}` + "\n"; rows != want {
-		t.Errorf("got\n%swant\n%s", rows, want)
+	if want := `{"id":1,"title":"first","__deleted":"false"}` + "\n" + `{"id":1,"title":null,"__deleted":"true"}` + "\n"; rows.String() != want {
+		t.Errorf("got\n%swant\n%s", &rows, want)
 	}
 }

@@ -56,16 +56,16 @@ func newJournal(t *testing.T, source rig.Source, debezium *servers.Worker, scrip
 // newMySQLJournal has two columns of one type, so that rows read with the wrong structure have wrong values.
 func newMySQLJournal(t *testing.T, server *servers.MySQL, debezium *servers.Worker) *journal {
 	j := newJournal(t, rig.MySQL{MySQLDatabase: server.NewDatabase(t)}, debezium, func(from, to int) string {
-		script := "BEGIN;"
+		var script strings.Builder
 		for ; from < to; from += 500 {
 			var rows []string
 			for number := from; number < min(from+500, to); number++ {
 				rows = append(rows, fmt.Sprintf("(%d,%d,%d)", number%journalKeys, number, -number))
 			}
-			script += "INSERT INTO journal (id, number, negative) VALUES " + strings.Join(rows, ",") +
-				" ON DUPLICATE KEY UPDATE number = VALUES(number), negative = VALUES(negative);"
+			fmt.Fprintf(&script, "INSERT INTO journal (id, number, negative) VALUES %s "+
+				"ON DUPLICATE KEY UPDATE number = VALUES(number), negative = VALUES(negative);", strings.Join(rows, ","))
 		}
-		return script + "COMMIT"
+		return "BEGIN;" + script.String() + "COMMIT"
 	})
 	j.Exec("CREATE TABLE journal (id INT PRIMARY KEY, number INT, negative INT)")
 	return j

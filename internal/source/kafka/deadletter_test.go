@@ -61,9 +61,9 @@ func TestToleratedRecordsGoToTheDeadLetterTopic(t *testing.T) {
 	var letters []string
 	servers.Must(t, broker.ReadToEnd(t.Context(), f.superuser, f.Errors.Topic, func(letter *kgo.Record) {
 		var text strings.Builder
-		text.WriteString(fmt.Sprintf("%s|%s|", letter.Key, letter.Value))
+		fmt.Fprintf(&text, "%s|%s|", letter.Key, letter.Value)
 		for _, header := range letter.Headers {
-			text.WriteString(fmt.Sprintf("%s=%s|", header.Key, header.Value))
+			fmt.Fprintf(&text, "%s=%s|", header.Key, header.Value)
 		}
 		letters = append(letters, text.String())
 	}))

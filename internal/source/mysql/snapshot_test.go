@@ -140,7 +140,7 @@ func (c *capture) numbers(doublings int) {
 	var script strings.Builder
 	script.WriteString("CREATE TABLE numbers (n int PRIMARY KEY); INSERT INTO numbers VALUES (0);")
 	for i := range doublings {
-		script.WriteString(fmt.Sprintf("INSERT INTO numbers SELECT n + %d FROM numbers;", 1<<i))
+		fmt.Fprintf(&script, "INSERT INTO numbers SELECT n + %d FROM numbers;", 1<<i)
 	}
 	c.exec(script.String())
 }
