@@ -33,6 +33,8 @@ type decoder struct {
 	announced LSN
 	// cutShort is set if the last batch ended inside a transaction.
 	cutShort bool
+	// lastCommit is the end of the last transaction, which idle progress does not move.
+	lastCommit LSN
 
 	// place is how far the current transaction has been read. After a restart it trails the session's position
 	// until the changes that were already delivered have gone by.
@@ -47,7 +49,7 @@ func newDecoder(s *session, until LSN) *decoder {
 	s.at.history.begin(s.at)
 	return &decoder{
 		session: s, until: until, relations: map[uint32]*described{}, typeNames: map[uint32][2]string{},
-		batch: change.NewBatch(), unannounced: true,
+		batch: change.NewBatch(), unannounced: true, lastCommit: s.at.commit,
 	}
 }
 
@@ -136,7 +138,7 @@ func (d *decoder) deliver(changes ...change.Change) {
 }
 
 func (d *decoder) start(xid change.Value, place partial, time int64) {
-	d.origin, d.originRow = origin{xid: xid, previousCommit: change.Int(int64(d.at.commit))}, 0
+	d.origin, d.originRow = origin{xid: xid, previousCommit: change.Int(int64(d.lastCommit))}, 0
 	d.place, d.time = place, time
 }
 
@@ -161,7 +163,7 @@ func (d *decoder) commit() {
 		d.deliver(d.tally.Commit(d.batch))
 	}
 	d.at.commit, d.at.partial, d.at.time, d.moved = d.message.LSN, partial{}, d.time, true
-	d.at.history.LastEnd, d.at.history.LastTime = uint64(d.message.LSN), d.time
+	d.lastCommit, d.at.history.LastEnd, d.at.history.LastTime = d.message.LSN, uint64(d.message.LSN), d.time
 }
 
 func (d *decoder) heartbeat() {
@@ -178,6 +180,7 @@ func (d *decoder) loneMessage(now int64) error {
 	if err := d.logicalMessage(); err != nil {
 		return err
 	}
+	d.lastCommit = max(d.lastCommit, lsn)
 	return d.advance(lsn)
 }
 

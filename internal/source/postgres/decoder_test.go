@@ -113,3 +113,15 @@ func TestRowsKeepTheKeyOfTheirOwnTime(t *testing.T) {
 		}
 	}
 }
+
+func TestIdleProgressIsNotTakenForThePreviousCommit(t *testing.T) {
+	d := newDecoder(&session{Source: &Source{}, at: position{commit: 80}}, 0)
+	d.message.LSN = 100
+	d.commit()
+	if err := d.advance(140); err != nil {
+		t.Fatal(err)
+	}
+	if d.start(change.Int(7), partial{xid: 7, lsn: 120}, 0); d.origin.previousCommit.Number != 100 {
+		t.Fatalf("got %d, want 100", d.origin.previousCommit.Number)
+	}
+}
