@@ -90,11 +90,8 @@ func (a *arena) kafka(ctx context.Context) (*broker, error) {
 		if err != nil {
 			return nil, err
 		}
-		settings := servers.Properties{
-			"log.segment.delete.delay.ms": "100", // Deleted topics go at once, and not in the middle of a later run.
-			// The kernel zeroes megabytes of each index on its first use, which is most of the time that a small topic takes.
-			"log.index.size.max.bytes": "131072",
-		}
+		// Deleted topics go at once, and not in the middle of a later run.
+		settings := servers.Properties{"log.segment.delete.delay.ms": "100"}
 		kafka, err := servers.StartKafka(ctx, servers.KafkaOptions{Settings: settings, Listeners: []servers.Protocol{servers.Relayed}, Relay: far.address()})
 		if err != nil {
 			return nil, errors.Join(err, far.Close())

@@ -54,7 +54,7 @@ func InstallJars(ctx context.Context, name string, coordinates []string, mavenFl
 		}
 		arguments := []string{"--quiet", "--batch-mode", "dependency:copy-dependencies", "-DoutputDirectory=.", "-DincludeScope=runtime"}
 		maven := exec.CommandContext(ctx, "mvn", append(arguments, mavenFlags...)...)
-		maven.Dir = folder
+		maven.Dir, maven.Env = folder, append(os.Environ(), "MAVEN_OPTS="+strings.Join(quickJVM, " ")+" "+os.Getenv("MAVEN_OPTS"))
 		return run(maven)
 	})
 }

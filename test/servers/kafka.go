@@ -237,6 +237,8 @@ func (k *Kafka) initialize(ctx context.Context, options KafkaOptions) error {
 		"transaction.state.log.replication.factor": "1",
 		"transaction.state.log.min.isr":            "1",
 		"transaction.state.log.num.partitions":     "1",
+		// The kernel zeroes megabytes of each index on its first use, which is most of the time that a small topic takes.
+		"log.index.size.max.bytes": "131072",
 	}
 	if options.Relay != "" {
 		settings["advertised.listeners"] = fmt.Sprintf("%s://%s,%s://%s", Plaintext, k.Address(), Relayed, options.Relay)
