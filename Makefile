@@ -14,6 +14,8 @@ TESTED_BINARY := ROWTIDE_TEST_BINARY="$${ROWTIDE_TEST_BINARY:-$(CURDIR)/rowtide}
 # These packages start no goroutine, so the race detector would only slow them down.
 SEQUENTIAL := /(format|plan|transform|document|schema|column|convert|catalog|history|binlog|[a-z]+value|extjson|pattern|java[a-z]+)(/|$$)
 INTERNAL := go list -tags=integration ./... | grep -v /test/
+# The packages whose tests have some text.
+using = $(sort $(dir $(shell grep -rl --include='*_test.go' '$(1)' ./internal ./test)))
 
 .PHONY: build unit test soak fuzz lint vulncheck bench demo dist docs
 
@@ -25,15 +27,15 @@ build:
 unit:
 	go test ./...
 
-## test: every test but the long ones; installs the servers that they need
+## test: every test but the long ones, on a sample of each matrix; installs the servers that they need
 test: build
-	$(TESTED_BINARY) CGO_ENABLED=1 go test -tags=integration -vet=off -race -p=3 $$($(INTERNAL) | grep -Ev '$(SEQUENTIAL)')
-	$(TESTED_BINARY) go test -tags=integration $(BLACK_BOX) -timeout=15m ./test/... $$($(INTERNAL) | grep -E '$(SEQUENTIAL)')
+	$(TESTED_BINARY) CGO_ENABLED=1 go test -tags=integration -skip='^TestSoak' -vet=off -race -p=3 $$($(INTERNAL) | grep -Ev '$(SEQUENTIAL)')
+	$(TESTED_BINARY) go test -tags=integration -skip='^TestSoak' $(BLACK_BOX) -timeout=15m ./test/... $$($(INTERNAL) | grep -E '$(SEQUENTIAL)')
 
-## soak: the long runs
+## soak: the long tests, and the whole of each matrix
 soak: build
-	$(TESTED_BINARY) go test -tags=integration,soak $(BLACK_BOX) -timeout=2h -v -run='^TestSoak' ./test/... ./internal/source/mysql/catalog
-	$(TESTED_BINARY) go test -tags=integration,soak $(BLACK_BOX) -timeout=1h -skip='^TestSoak' ./test/replica
+	$(TESTED_BINARY) go test -tags=integration,soak -run='^TestSoak' $(BLACK_BOX) -timeout=2h -v $(call using,func TestSoak)
+	$(TESTED_BINARY) go test -tags=integration,soak -skip='^TestSoak' $(BLACK_BOX) -timeout=1h $(call using,servers.Sample)
 
 ## fuzz: each fuzz target, for FUZZTIME
 fuzz:

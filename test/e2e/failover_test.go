@@ -93,7 +93,7 @@ func TestPromotionOfAStandbyThatLacksDeliveredChangesStops(t *testing.T) {
 	p.WantEventsNow("orders", `r {"id":1}`, `c {"id":2}`)
 }
 
-func TestPromotionOfAStandbyThatLacksOnlyIdleProgressLosesNothing(t *testing.T) {
+func TestSoakPromotionOfAStandbyThatLacksOnlyIdleProgressLosesNothing(t *testing.T) {
 	t.Parallel()
 	p := newPair(t)
 	p.Exec("INSERT INTO orders VALUES (2)")
@@ -130,7 +130,7 @@ func TestRestoreThatKeepsTheSlotStops(t *testing.T) {
 	r.WantEventsNow("orders", `r {"id":1}`, `c {"id":2}`)
 }
 
-func TestStandbyIsReadThroughItsPromotionAndRestart(t *testing.T) {
+func TestSoakStandbyIsReadThroughItsPromotionAndRestart(t *testing.T) {
 	t.Parallel()
 	primary := servers.NewPostgres(t, servers.PostgresOptions{})
 	r := newOrders(t, rig.Options{Postgres: primary})

@@ -15,7 +15,7 @@ import (
 
 const memoryLimit = 160 << 20
 
-func TestTransactionLargerThanMemoryStreamsThrough(t *testing.T) {
+func TestSoakTransactionLargerThanMemoryStreamsThrough(t *testing.T) {
 	t.Parallel()
 	const rows, width = 200_000, 2000
 	streamLargeTransaction(t, rows, width)

@@ -34,7 +34,7 @@ func TestDatabaseOutageShowsInTheStatusAndHeals(t *testing.T) {
 	wantRecovered(t, r)
 }
 
-func TestBrokerOutageShowsInTheStatusAndHeals(t *testing.T) {
+func TestSoakBrokerOutageShowsInTheStatusAndHeals(t *testing.T) {
 	t.Parallel()
 	r := newOrders(t, rig.Options{Kafka: servers.NewKafka(t, servers.KafkaOptions{})})
 	wantOrdersFlow(t, r)
@@ -86,7 +86,7 @@ func wantRecovered(t *testing.T, r *rig.Rig) {
 	}
 }
 
-func TestStalledBrokerNeitherAdvancesTheSlotNorStarvesItsSender(t *testing.T) {
+func TestSoakStalledBrokerNeitherAdvancesTheSlotNorStarvesItsSender(t *testing.T) {
 	t.Parallel()
 	const (
 		senderTimeout = 3 * time.Second

@@ -69,7 +69,7 @@ func TestPostgresTLS(t *testing.T) {
 }
 
 // TLS hands over one message at a time, which must not be taken for a stream that has run dry.
-func TestBacklogDrainsOverTLS(t *testing.T) {
+func TestSoakBacklogDrainsOverTLS(t *testing.T) {
 	t.Parallel()
 	r := newOrders(t, rig.Options{Postgres: servers.NewPostgres(t, servers.PostgresOptions{TLS: true})})
 	r.Config["database.sslmode"] = "require"

@@ -74,7 +74,7 @@ func newSeededLedger(t *testing.T, options rig.Options) (*rig.Rig, *rig.Proxy) {
 
 func TestSnapshotHandsOverToTheStreamUnderWrites(t *testing.T) {
 	t.Parallel()
-	for _, version := range []string{servers.NewestPostgres, servers.OldestPostgres} {
+	for _, version := range servers.Sample(t, 1, servers.NewestPostgres, servers.OldestPostgres) {
 		t.Run("PostgreSQL "+version, func(t *testing.T) {
 			t.Parallel()
 			r, proxy := newSeededLedger(t, rig.Options{Postgres: servers.NewPostgres(t, servers.PostgresOptions{Version: version})})

@@ -16,7 +16,7 @@ import (
 	"github.com/rowtide/rowtide/test/targets"
 )
 
-func TestShardedCollectionIsMirroredWhileDocumentsMoveBetweenShards(t *testing.T) {
+func TestSoakShardedCollectionIsMirroredWhileDocumentsMoveBetweenShards(t *testing.T) {
 	t.Parallel()
 	c := newCapture(t, servers.NewShardedMongoDB(t)).mirror(targets.SQLite)
 	admin, items := c.Server.Admin(), c.Name+".items"
@@ -63,7 +63,7 @@ func TestStandaloneServerIsRefusedUntilItIsAReplicaSet(t *testing.T) {
 	c.want(firstItem)
 }
 
-func TestMongoDB5IsCopiedAndFollowed(t *testing.T) {
+func TestSoakMongoDB5IsCopiedAndFollowed(t *testing.T) {
 	t.Parallel()
 	c := newCapture(t, servers.NewMongoDB(t, servers.MongoDBOptions{Version: servers.MongoDB5}))
 	c.exec(createItems)

@@ -58,14 +58,14 @@ func fresh(options servers.MySQLOptions) func(*testing.T) *servers.MySQL {
 	return func(t *testing.T) *servers.MySQL { return servers.NewMySQL(t, options) }
 }
 
-// each runs a parallel subtest on a server of each setup.
+// each runs a parallel subtest on a server of each setup in a sample.
 func (s setups) each(t *testing.T, test func(*testing.T, *capture)) {
 	t.Helper()
 	t.Parallel()
-	for name, server := range s {
+	for _, name := range servers.SampleKeys(t, 1, s) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			test(t, newCapture(t, server(t)))
+			test(t, newCapture(t, s[name](t)))
 		})
 	}
 }

@@ -5,14 +5,15 @@ package mysql
 import (
 	"testing"
 
+	"github.com/rowtide/rowtide/test/servers"
 	"github.com/rowtide/rowtide/test/targets"
 )
 
-// eachMirror runs a parallel subtest from each shared server into each of some kinds of target.
+// eachMirror runs a parallel subtest from each shared server into a sample of some kinds of target.
 func eachMirror(t *testing.T, kinds []targets.Kind, test func(*testing.T, mirror)) {
 	t.Helper()
 	t.Parallel()
-	for _, kind := range kinds {
+	for _, kind := range servers.Sample(t, 2, kinds...) {
 		t.Run(string(kind), func(t *testing.T) {
 			eachShared(t, func(t *testing.T, c *capture) { test(t, c.mirror(kind)) })
 		})

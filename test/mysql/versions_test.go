@@ -20,7 +20,7 @@ func snapshotStreamAndResume(t *testing.T, c *capture) {
 	c.want(`t d {"size":"l","id":2,"name":"","at":null}`, "t t null")
 }
 
-func TestEachReleaseSnapshotsStreamsAndResumes(t *testing.T) {
+func TestSoakEachReleaseSnapshotsStreamsAndResumes(t *testing.T) {
 	setups{
 		"5.7":               fresh(servers.MySQLOptions{Version: servers.MySQL57}),
 		"5.7 without GTIDs": fresh(servers.MySQLOptions{Version: servers.MySQL57, NoGTIDs: true}),

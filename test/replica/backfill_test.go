@@ -52,7 +52,7 @@ func TestResyncRemovesTheRowsThatTheSourceNoLongerHas(t *testing.T) {
 }
 
 func TestUpdatesThatLackValuesDoNotStopASinkThatAwaitsTheirRows(t *testing.T) {
-	onKinds(t, []targets.Kind{targets.Postgres, targets.ClickHouse}, func(t *testing.T, kind targets.Kind) {
+	eachKind(t, func(t *testing.T, kind targets.Kind) {
 		r, relay := newRelayed(t, kind)
 		r.configure(servers.Properties{"snapshot.mode": "no_data"}, nil)
 		r.exec(createDocuments + "CALL file(3); INSERT INTO documents SELECT -id, 0, '' FROM generate_series(1, 5000) id")
@@ -73,7 +73,7 @@ func TestSpentBudgetStopsNoMirrorThatHasConstraints(t *testing.T) {
 	t.Parallel()
 	for name, constraint := range map[string]string{"foreign": "FOREIGN KEY (next) REFERENCES pages (id)", "unique": "UNIQUE (next)"} {
 		t.Run(name, func(t *testing.T) {
-			onKinds(t, []targets.Kind{targets.Postgres, targets.MySQL}, mirrored(func(t *testing.T, r *replica) {
+			eachKind(t, mirrored(func(t *testing.T, r *replica) {
 				create := "CREATE TABLE pages (id int PRIMARY KEY, next int, body text, " + constraint + ");"
 				r.target.Exec(t, create)
 				r.configure(servers.Properties{"snapshot.consistent.max.ms": "1"}, nil)

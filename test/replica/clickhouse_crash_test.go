@@ -54,7 +54,7 @@ func (r *replica) awaitStep() {
 	r.awaitAbove(latest, servers.Value[int64](r.t, r.source, latest))
 }
 
-func TestClickHouseEqualsItsSourceAfterKillsOfEitherSide(t *testing.T) {
+func TestSoakClickHouseEqualsItsSourceAfterKillsOfEitherSide(t *testing.T) {
 	eachRoute(t, func(t *testing.T, join func(*targets.Target) *replica) {
 		server := servers.NewClickHouse(t)
 		r := join(targets.InClickHouse(t, server.NewDatabase(t)))

@@ -13,24 +13,23 @@ import (
 	"github.com/rowtide/rowtide/test/targets"
 )
 
-// eachRoute runs a parallel subtest for each route, which join lays from a new source to a target.
+// eachRoute runs a parallel subtest for each route in a sample, which join lays from a new source to a target.
 func eachRoute(t *testing.T, test func(t *testing.T, join func(*targets.Target) *replica)) {
 	t.Helper()
 	t.Parallel()
-	t.Run("direct", func(t *testing.T) {
-		t.Parallel()
-		test(t, func(target *targets.Target) *replica {
-			r, _ := mirrorInto(t, target)
-			return r
+	for _, route := range servers.Sample(t, 1, "direct", "kafka") {
+		t.Run(route, func(t *testing.T) {
+			t.Parallel()
+			test(t, func(target *targets.Target) (r *replica) {
+				if route == "direct" {
+					r, _ = mirrorInto(t, target)
+				} else {
+					r, _ = relayInto(t, target)
+				}
+				return r
+			})
 		})
-	})
-	t.Run("kafka", func(t *testing.T) {
-		t.Parallel()
-		test(t, func(target *targets.Target) *replica {
-			r, _ := relayInto(t, target)
-			return r
-		})
-	})
+	}
 }
 
 // eachClickHouse runs a parallel subtest on each route into ClickHouse.

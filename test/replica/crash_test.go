@@ -141,7 +141,7 @@ func (r *replica) replace(frozen *mirror) {
 }
 
 func TestTruncateIsABarrierAcrossPartitionsAndKills(t *testing.T) {
-	onKinds(t, []targets.Kind{targets.Postgres, targets.ClickHouse}, func(t *testing.T, kind targets.Kind) {
+	eachKind(t, func(t *testing.T, kind targets.Kind) {
 		r, relay := newRelayed(t, kind)
 		relay.partition(3)
 		const insert = "INSERT INTO tickets (body) SELECT md5(n::text) FROM generate_series(1, 500) n;"
@@ -163,7 +163,7 @@ func TestTruncateIsABarrierAcrossPartitionsAndKills(t *testing.T) {
 }
 
 func TestSinkKilledUnderWritesAppliesEachRecordOnce(t *testing.T) {
-	onKinds(t, otherKinds, func(t *testing.T, kind targets.Kind) {
+	eachKind(t, func(t *testing.T, kind targets.Kind) {
 		r, relay := newRelayed(t, kind)
 		relay.appendOnly()
 		r.begin("CREATE TABLE journal (entry serial); ALTER TABLE journal REPLICA IDENTITY FULL; INSERT INTO journal DEFAULT VALUES")

@@ -6,42 +6,21 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/rowtide/rowtide/test/servers"
 	"github.com/rowtide/rowtide/test/targets"
 )
 
-// wholeMatrix has each test run on every kind of target that it applies to. Otherwise it runs on a sample, and where it has two
-// routes or paces, their samples share the kinds out. The tag soak sets it.
-var wholeMatrix bool
-
-var (
-	// mostKinds leaves out MariaDB, whose rows are written as MySQL's are.
-	mostKinds = []targets.Kind{targets.Postgres, targets.MySQL, targets.SQLite, targets.ClickHouse}
-	// firstKinds and otherKinds have every kind between them.
-	firstKinds = []targets.Kind{targets.Postgres, targets.MySQL, targets.ClickHouse}
-	otherKinds = []targets.Kind{targets.MariaDB, targets.SQLite}
-)
-
-// onKinds runs a parallel subtest for each kind of a sample.
-func onKinds(t *testing.T, sample []targets.Kind, test func(*testing.T, targets.Kind), except ...targets.Kind) {
+// eachKind runs a parallel subtest for each kind of target in a sample.
+func eachKind(t *testing.T, test func(*testing.T, targets.Kind), except ...targets.Kind) {
 	t.Helper()
 	t.Parallel()
-	if wholeMatrix {
-		sample = targets.Kinds
-	}
-	for _, kind := range sample {
-		if slices.Contains(except, kind) {
-			continue
-		}
+	kinds := slices.DeleteFunc(slices.Clone(targets.Kinds), func(kind targets.Kind) bool { return slices.Contains(except, kind) })
+	for _, kind := range servers.Sample(t, 1, kinds...) {
 		t.Run(string(kind), func(t *testing.T) {
 			t.Parallel()
 			test(t, kind)
 		})
 	}
-}
-
-func eachKind(t *testing.T, test func(*testing.T, targets.Kind), except ...targets.Kind) {
-	t.Helper()
-	onKinds(t, mostKinds, test, except...)
 }
 
 func mirrored(test func(*testing.T, *replica)) func(*testing.T, targets.Kind) {
@@ -64,21 +43,10 @@ func eachMirror(t *testing.T, test func(*testing.T, *replica), except ...targets
 	eachKind(t, mirrored(test), except...)
 }
 
-// eachReplica runs a test on each route. ClickHouse takes both, since it is reached by another protocol on each.
+// eachReplica runs a test on each route.
 func eachReplica(t *testing.T, test func(*testing.T, *replica), except ...targets.Kind) {
 	t.Helper()
-	onRoutes(t, firstKinds, append(slices.Clip(otherKinds), targets.ClickHouse), test, except...)
-}
-
-// everyReplica is eachReplica for a test whose outcome depends on the route and the kind together.
-func everyReplica(t *testing.T, test func(*testing.T, *replica)) {
-	t.Helper()
-	onRoutes(t, targets.Kinds, targets.Kinds, test)
-}
-
-func onRoutes(t *testing.T, direct, kafka []targets.Kind, test func(*testing.T, *replica), except ...targets.Kind) {
-	t.Helper()
 	t.Parallel()
-	t.Run("direct", func(t *testing.T) { onKinds(t, direct, mirrored(test), except...) })
-	t.Run("kafka", func(t *testing.T) { onKinds(t, kafka, relayed(test), except...) })
+	t.Run("direct", func(t *testing.T) { eachKind(t, mirrored(test), except...) })
+	t.Run("kafka", func(t *testing.T) { eachKind(t, relayed(test), except...) })
 }

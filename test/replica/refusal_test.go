@@ -38,7 +38,7 @@ func TestValueThatItsColumnWouldAlterStopsThePipeline(t *testing.T) {
 		"seen":  "(2, 1, 'abc', '2026-01-01 00:00:00.5')",
 	} {
 		t.Run(column, func(t *testing.T) {
-			onRoutes(t, firstKinds, otherKinds, func(t *testing.T, r *replica) {
+			eachReplica(t, func(t *testing.T, r *replica) {
 				r.chooseTypes("items", servers.Properties{"price": "Decimal(5,2)", "code": "FixedString(6)", "seen": "DateTime64(0, 'UTC')"})
 				if r.target.Kind != targets.ClickHouse {
 					r.target.Exec(t, "CREATE TABLE items (id int PRIMARY KEY, price decimal(5,2), code varchar(3), seen timestamp(0) NULL)")

@@ -18,10 +18,10 @@ func eachPace(t *testing.T, test func(t *testing.T, r *replica, change func(scri
 	t.Helper()
 	t.Parallel()
 	t.Run("live", func(t *testing.T) {
-		onKinds(t, otherKinds, mirrored(func(t *testing.T, r *replica) { test(t, r, r.exec) }))
+		eachKind(t, mirrored(func(t *testing.T, r *replica) { test(t, r, r.exec) }))
 	})
 	t.Run("lagging", func(t *testing.T) {
-		onKinds(t, firstKinds, mirrored(func(t *testing.T, r *replica) { test(t, r, r.lag) }))
+		eachKind(t, mirrored(func(t *testing.T, r *replica) { test(t, r, r.lag) }))
 	})
 }
 

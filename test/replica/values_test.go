@@ -37,7 +37,7 @@ const createEverydayThings = `
 	INSERT INTO things (id) VALUES (4)`
 
 func TestEverydayTypesArriveUnchanged(t *testing.T) {
-	everyReplica(t, func(_ *testing.T, r *replica) {
+	eachReplica(t, func(_ *testing.T, r *replica) {
 		r.chooseTypes("things", servers.Properties{"day": "Nullable(String)"}) // Date32 spans only four centuries.
 		copyAndStream(r, createEverydayThings)
 	})
@@ -45,7 +45,7 @@ func TestEverydayTypesArriveUnchanged(t *testing.T) {
 
 // Debezium's format cannot carry these values, so only a mirror keeps them.
 func TestMirrorKeepsWhatTopicsDrop(t *testing.T) {
-	onKinds(t, targets.Kinds, mirrored(func(_ *testing.T, r *replica) {
+	eachKind(t, mirrored(func(_ *testing.T, r *replica) {
 		r.chooseTypes("things", servers.Properties{"grid": "Nullable(String)"}) // An Array has a fixed number of dimensions.
 		copyAndStream(r, `
 			CREATE DOMAIN percent AS numeric(5,2) CHECK (VALUE <= 100);

@@ -22,11 +22,11 @@ type trial struct {
 	sql, clickHouse *mirror
 }
 
-// eachSource runs a parallel subtest for each of some kinds of source.
+// eachSource runs a parallel subtest for each in a sample of some kinds of source.
 func eachSource(t *testing.T, kinds []kind, test func(*testing.T, *trial)) {
 	t.Helper()
 	t.Parallel()
-	for _, kind := range kinds {
+	for _, kind := range servers.Sample(t, 2, kinds...) {
 		t.Run(kind.name, func(t *testing.T) {
 			t.Parallel()
 			from := kind.start(t)

@@ -16,7 +16,7 @@ const (
 	negativeLast = "ALTER TABLE journal MODIFY negative INT AFTER number"
 )
 
-func TestOtherSourcesMoveAndHaveShadows(t *testing.T) {
+func TestSoakMySQLAndMongoDBMoveAndPostgresHasAShadow(t *testing.T) {
 	debezium := newSharedDebezium(t, "mysql", "mongodb")
 	sideBySide(t, map[string]func(*testing.T){
 		"MySQL":   func(t *testing.T) { moveMySQL(newMySQLJournal(t, servers.SharedMySQL(t), debezium)) },

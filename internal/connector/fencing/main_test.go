@@ -184,7 +184,7 @@ func (f *feed) send(events ...event) {
 
 func eachTarget(t *testing.T, kinds []targets.Kind, test func(*testing.T, *targets.Target)) {
 	t.Parallel()
-	for _, kind := range kinds {
+	for _, kind := range servers.Sample(t, 2, kinds...) {
 		t.Run(string(kind), func(t *testing.T) {
 			t.Parallel()
 			test(t, targets.New(t, kind))

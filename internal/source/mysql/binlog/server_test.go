@@ -158,7 +158,7 @@ func readsChanges(f *fixture) {
 	}
 }
 
-func TestOtherReleasesAreRead(t *testing.T) {
+func TestSoakOtherReleasesAreRead(t *testing.T) {
 	for _, version := range []servers.MySQLVersion{servers.MySQL57, servers.MySQL80, servers.MySQL9} {
 		t.Run(string(version), func(t *testing.T) {
 			server := servers.NewMySQL(t, servers.MySQLOptions{Version: version})

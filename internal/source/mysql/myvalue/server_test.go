@@ -239,7 +239,7 @@ func TestMariaDBsOwnTypesAndOldTimesAreExact(t *testing.T) {
 	s.expectExact(sample{"blob COMPRESSED", "REPEAT('a', 1000)"})
 }
 
-func TestMySQLsOwnTypesAreExact(t *testing.T) {
+func TestSoakMySQLsOwnTypesAreExact(t *testing.T) {
 	server := servers.NewMySQL(t, servers.MySQLOptions{Version: servers.MySQL9, Settings: servers.Properties{"binlog-row-metadata": "FULL"}})
 	newSession(t, server.NewDatabase(t)).expectExact(sample{"vector(3)", "STRING_TO_VECTOR('[1.1, -2, 3e38]')"},
 		sample{"enum('😀','b')", "1"}, sample{"char(2) CHARSET utf16", "'é'"}, sample{"json", "'1'"}, sample{"point", "POINT(1, 2)"},

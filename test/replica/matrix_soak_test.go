@@ -1,5 +1,0 @@
-//go:build integration && soak
-
-package replica
-
-func init() { wholeMatrix = true }

@@ -1,0 +1,5 @@
+//go:build soak
+
+package servers
+
+func init() { soaking = true }
