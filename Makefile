@@ -11,8 +11,11 @@ export CGO_ENABLED := 0
 # Tests that drive the binary mostly wait, so more run at once than there are cores.
 BLACK_BOX := -count=1 -vet=off -parallel=4 -p=2
 TESTED_BINARY := ROWTIDE_TEST_BINARY="$${ROWTIDE_TEST_BINARY:-$(CURDIR)/rowtide}"
+RACE := -race -gcflags=all=-dwarf=false
 # These packages start no goroutine, so the race detector would only slow them down.
 SEQUENTIAL := /(format|plan|transform|document|schema|column|convert|catalog|history|binlog|[a-z]+value|extjson|pattern|java[a-z]+)(/|$$)
+# Compilers and linters spend a quarter of their time on garbage otherwise. Tests must not inherit it.
+ROOMY := GOGC=400 GOMEMLIMIT=3GiB
 INTERNAL := go list -tags=integration ./... | grep -v /test/
 # The packages whose tests have some text.
 using = $(sort $(dir $(shell grep -rl --include='*_test.go' '$(1)' ./internal ./test)))
@@ -21,7 +24,7 @@ using = $(sort $(dir $(shell grep -rl --include='*_test.go' '$(1)' ./internal ./
 
 ## build: the static binary, ./rowtide
 build:
-	go build -o rowtide ./cmd/rowtide
+	$(ROOMY) go build -o rowtide ./cmd/rowtide
 
 ## unit: the tests that need no server
 unit:
@@ -29,7 +32,8 @@ unit:
 
 ## test: every test but the long ones, on a sample of each matrix; installs the servers that they need
 test: build
-	$(TESTED_BINARY) CGO_ENABLED=1 go test -tags=integration -skip='^TestSoak' -vet=off -race -p=3 $$($(INTERNAL) | grep -Ev '$(SEQUENTIAL)')
+	$(ROOMY) CGO_ENABLED=1 go build $(RACE) ./cmd/... ./internal/...
+	$(TESTED_BINARY) CGO_ENABLED=1 go test -tags=integration -skip='^TestSoak' -vet=off $(RACE) -p=3 $$($(INTERNAL) | grep -Ev '$(SEQUENTIAL)')
 	$(TESTED_BINARY) go test -tags=integration -skip='^TestSoak' $(BLACK_BOX) -timeout=15m ./test/... $$($(INTERNAL) | grep -E '$(SEQUENTIAL)')
 
 ## soak: the long tests, and the whole of each matrix
@@ -48,8 +52,8 @@ fuzz:
 ## lint: go vet and golangci-lint, over all build tags, and the console's types
 lint: $(GOLANGCI_LINT) $(TSC)
 	$(TSC) --project internal/console
-	go vet -tags=integration,soak ./...
-	$(GOLANGCI_LINT) run
+	$(ROOMY) go vet -tags=integration,soak ./...
+	$(ROOMY) $(GOLANGCI_LINT) run
 
 ## vulncheck: known vulnerabilities in the code that the binary calls; needs to reach vuln.go.dev
 vulncheck:

@@ -170,7 +170,7 @@ func (r *trial) restartInTurn() {
 	}
 }
 
-func TestFreezeKillAndRollingRestartLoseAndRepeatNothing(t *testing.T) {
+func TestSoakFreezeKillAndRollingRestartLoseAndRepeatNothing(t *testing.T) {
 	t.Parallel()
 	r := newTrial(newCluster(t, servers.SharedKafka(t), servers.WorkerOptions{}))
 	r.freezeSoleWorker()

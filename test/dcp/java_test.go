@@ -85,7 +85,7 @@ func both(events ...string) (lines []string) {
 	return lines
 }
 
-func TestCouchbasesJavaClientSeesTheSameHistory(t *testing.T) {
+func TestSoakCouchbasesJavaClientSeesTheSameHistory(t *testing.T) {
 	const vbuckets, orders = 3, "sales.orders"
 	c := dcp.New(t, dcp.Options{Nodes: 3, Replicas: 1, VBuckets: vbuckets})
 	everywhere := func(event string) (events []string) {

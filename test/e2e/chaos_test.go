@@ -15,7 +15,7 @@ import (
 	"github.com/rowtide/rowtide/test/servers"
 )
 
-func TestNothingIsLostRepeatedOrReorderedUnderFaults(t *testing.T) {
+func TestSoakNothingIsLostRepeatedOrReorderedUnderFaults(t *testing.T) {
 	t.Parallel()
 	r := newLedger(t, rig.Options{Kafka: servers.NewKafka(t, servers.KafkaOptions{})})
 	proxy := r.Intercept()

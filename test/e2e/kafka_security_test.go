@@ -16,7 +16,7 @@ import (
 
 const kafkaPassword = "kafka-s3cret"
 
-func TestKafkaSecurity(t *testing.T) {
+func TestSoakKafkaSecurity(t *testing.T) {
 	t.Parallel()
 	kafka := servers.NewKafka(t, servers.KafkaOptions{
 		Listeners:  []servers.Protocol{servers.SSL, servers.SASLPlaintext, servers.SASLSSL},

@@ -12,7 +12,7 @@ import (
 	"github.com/rowtide/rowtide/test/targets"
 )
 
-func TestMirrorOfATopicPassesOverAnUpdateThatADeleteOvertook(t *testing.T) {
+func TestSoakMirrorOfATopicPassesOverAnUpdateThatADeleteOvertook(t *testing.T) {
 	for _, schemas := range []string{"true", "false"} {
 		t.Run("schemas="+schemas, func(t *testing.T) {
 			c := shared(t)

@@ -26,7 +26,7 @@ type trial struct {
 func eachSource(t *testing.T, kinds []kind, test func(*testing.T, *trial)) {
 	t.Helper()
 	t.Parallel()
-	for _, kind := range servers.Sample(t, 2, kinds...) {
+	for _, kind := range servers.Sample(t, 1, kinds...) {
 		t.Run(kind.name, func(t *testing.T) {
 			t.Parallel()
 			from := kind.start(t)

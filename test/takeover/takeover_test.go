@@ -15,7 +15,7 @@ import (
 
 const partitions = 4
 
-func TestPostgresAndItsSinkMove(t *testing.T) {
+func TestSoakPostgresAndItsSinkMove(t *testing.T) {
 	debezium := newSharedDebezium(t, "jdbc")
 	sideBySide(t, map[string]func(*testing.T){
 		"there and back": func(t *testing.T) {

@@ -48,7 +48,7 @@ func TestDividedSinkFollowsChangesOfKeyAcrossPartitionsAndVerifies(t *testing.T)
 		return all
 	}
 	copies := map[*targets.Target]servers.Properties{}
-	for _, kind := range targets.Kinds {
+	for _, kind := range servers.Sample(t, 2, targets.Kinds...) {
 		into := targets.New(t, kind)
 		copies[into] = f.sink(into, tables...).With(servers.Properties{"name": uniqueName(), "verify.source.connector": source["name"]})
 		sink := parse(t, copies[into])

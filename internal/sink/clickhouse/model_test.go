@@ -12,6 +12,7 @@ import (
 	"github.com/rowtide/rowtide/internal/config"
 	"github.com/rowtide/rowtide/internal/fault"
 	"github.com/rowtide/rowtide/internal/sink"
+	"github.com/rowtide/rowtide/test/servers"
 )
 
 // churn returns a log of changes to a few keys, and the rows that it leaves.
@@ -57,7 +58,7 @@ func churn(random *rand.Rand, length int) (log []event, rows []string) {
 }
 
 func TestTableConvergesThroughCrashesMergesAndStaleWriters(t *testing.T) {
-	for seed := range uint64(8) {
+	for _, seed := range servers.Sample[uint64](t, 3, 0, 1, 2, 3, 4, 5, 6, 7) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			random := rand.New(rand.NewPCG(seed, seed))
 			f := newFixture(t, nil)

@@ -97,7 +97,8 @@ func TestOutageSurfacesAndPasses(t *testing.T) {
 		"killed": {(*servers.Kafka).Kill, func(server *servers.Kafka) error { return server.Start(t.Context()) }},
 		"frozen": {(*servers.Kafka).Freeze, (*servers.Kafka).Thaw},
 	}
-	for name, outage := range outages {
+	for _, name := range servers.SampleKeys(t, 1, outages) {
+		outage := outages[name]
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			server := servers.NewKafka(t, servers.KafkaOptions{})

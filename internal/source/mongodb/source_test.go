@@ -185,7 +185,7 @@ func TestUpdatesGetTheirOwnDocumentsHoweverLargeThoseAre(t *testing.T) {
 	r.expect(t, nil, `update a 1 1`, `update a "1" "1"`, `update a {"k": 1} {"k": 1}`, `update b 1 "b"`, `update b 2 `, `delete b 2`)
 }
 
-func TestDocumentThatMovesToAnotherShardIsNotDeletedLast(t *testing.T) {
+func TestSoakDocumentThatMovesToAnotherShardIsNotDeletedLast(t *testing.T) {
 	t.Parallel()
 	cluster := servers.NewShardedMongoDB(t)
 	r := &recorder{database: cluster.NewDatabase(t)}
