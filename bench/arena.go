@@ -58,7 +58,8 @@ const (
 func (a *arena) postgres(ctx context.Context, as role) (*servers.Postgres, error) {
 	return shared(a, "postgres "+string(as), func() (*servers.Postgres, error) {
 		return servers.StartPostgres(ctx, servers.PostgresOptions{Settings: servers.Properties{
-			"autovacuum":                "off", // It would strike at different moments of different runs.
+			"autovacuum":                "off",  // It would strike at different moments of different runs.
+			"max_replication_slots":     "1000", // Every run of a race keeps its slots until the end.
 			"max_wal_senders":           "200",
 			"max_connections":           "600",
 			"max_locks_per_transaction": "256",
