@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/rowtide/rowtide/test/bank"
@@ -95,9 +96,11 @@ func (l *leg) visit(point string, visits int) string {
 // linger lets a fault last a while, or start at an unplanned moment.
 func (l *leg) linger() { time.Sleep(time.Duration(l.random.IntN(200)) * time.Millisecond) }
 
+// killed is the status of a process that a signal has ended.
+const killed = -1
+
 // crash replaces the process with one that kills itself at a point, and waits for that.
 func (l *leg) crash(at string, flags ...string) error {
-	const killed = -1
 	if err := l.kill(); err != nil {
 		return err
 	}
@@ -120,13 +123,45 @@ func (l *leg) crashInTransaction() error {
 }
 
 // crashInBacklog leaves the leg behind by two files of log and many empty transactions, among which the workload goes on.
+// Other lanes write and alter the same tables, which can make the leg choose the WAL sender. It then falls behind again.
 func (l *leg) crashInBacklog() error {
+	const attempts = 5
 	pad := func() error {
 		return l.source.Run(l.ctx, `DO $$ BEGIN FOR i IN 1..20000 LOOP
 			PERFORM txid_current(), CASE WHEN i % 10000 = 0 THEN pg_switch_wal() END; COMMIT;
 		END LOOP; END $$`)
 	}
-	return inTurn(l.catchUp, l.kill, pad, func() error { return l.crashAndResume("stretch-read:1") })
+	for range attempts {
+		if err := inTurn(l.catchUp, l.kill, pad); err != nil {
+			return err
+		}
+		fired, err := l.crashUnlessStreaming("stretch-read:1")
+		if err != nil {
+			return err
+		}
+		if err := l.start(); fired || err != nil {
+			return err
+		}
+	}
+	return fmt.Errorf("the fault never fired, since the WAL sender was chosen %d times", attempts)
+}
+
+// crashUnlessStreaming starts a process that kills itself at a point, and ends it if it turns to the WAL sender first.
+func (l *leg) crashUnlessStreaming(at string) (fired bool, err error) {
+	doomed, err := l.launch(at)
+	if err != nil {
+		return false, err
+	}
+	err = l.await(func(context.Context) error {
+		if doomed.Running() && !strings.Contains(doomed.Output(), "msg=streaming") {
+			return fmt.Errorf("the process neither crashes nor streams: %s", lastWords(doomed))
+		}
+		return nil
+	})
+	if err != nil || doomed.Running() {
+		return false, errors.Join(err, doomed.Kill())
+	}
+	return true, l.awaitExit(doomed, killed)
 }
 
 func (l *leg) crashInDDL() error {

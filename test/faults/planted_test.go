@@ -28,7 +28,7 @@ func TestSoakCheckerCatchesPlantedBugs(t *testing.T) {
 		"early-acknowledgement": {directlyTo(targets.Postgres), killStalled, []string{"is ahead of"}},
 		"lsn-deduplication":     {toKafka, kill, []string{bank.ErrStale.Error()}},
 		"toast-as-null":         {directlyTo(targets.Postgres), kill, []string{bank.ErrAltered.Error()}},
-		"clock-versions":        {directlyTo(targets.ClickHouse), zombie, []string{bank.ErrStale.Error()}},
+		"clock-versions":        {directlyTo(targets.ClickHouse), zombie, []string{bank.ErrStale.Error(), "no earlier row"}},
 		"missing-fencing":       {directlyTo(targets.Postgres), zombie, []string{bank.ErrStale.Error(), bank.ErrUnbalanced.Error()}},
 	} {
 		t.Run(bug, func(t *testing.T) {
