@@ -23,11 +23,13 @@ func TestSoakOtherSourcesMoveAndHaveShadows(t *testing.T) {
 			tests := map[string]func(*testing.T){}
 			for name, test := range map[string]func(*journal){
 				"there and back": moveMySQL, "inside transactions": moveInsideTransactions, "right after DDL": moveAfterDDL,
-				"begun on Rowtide": moveFromRowtide, "shadow": shadowJournal,
+				"begun on Rowtide": moveFromRowtide,
 			} {
 				tests[name] = func(t *testing.T) { test(newMySQLJournal(t, shared(t), debezium)) }
 			}
 			sideBySide(t, tests)
+			// Alone, since Debezium would tell of the others' DDL, which is a difference.
+			t.Run("shadow", func(t *testing.T) { shadowJournal(newMySQLJournal(t, shared(t), debezium)) })
 		})
 	}
 	sideBySide(t, map[string]func(*testing.T){
