@@ -20,6 +20,8 @@ type contestant struct {
 	javaFlags []string
 	// source and sink are added to the configs that all contestants share.
 	source, sink servers.Properties
+	// partitioned is added to source where a topic has many partitions.
+	partitioned servers.Properties
 }
 
 // lz4 is Rowtide's only setting, so that the broker has the same bytes to store from it as from tuned Debezium.
@@ -39,6 +41,9 @@ var contestants = map[string]contestant{
 			"producer.override.batch.size": "1000000",
 			"producer.override.linger.ms":  "5",
 		}),
+		// Each partition's open batch takes its full size from this buffer, and the default has room for 33.
+		// With thousands of small topics, the default is the faster.
+		partitioned: servers.Properties{"producer.override.buffer.memory": "268435456"},
 		sink: servers.Properties{
 			"batch.size":                                  "5000",
 			"use.reduction.buffer":                        "true",

@@ -95,6 +95,9 @@ func (r *race) finish(ctx context.Context, l lane) (figures, error) {
 // sourceConfig returns the config with which a contestant captures a dataset under a name.
 func (r *race) sourceConfig(contestant, name string, d *dataset) (servers.Properties, error) {
 	config := d.route.config(d.connector(name)).With(servers.Properties{"tombstones.on.delete": "false"})
+	if r.shape == "partitions" {
+		config = config.With(contestants[contestant].partitioned)
+	}
 	converters, err := r.converters(contestant)
 	return config.With(converters).With(contestants[contestant].source).With(chains[r.transforms](d.topic(name, mainTable))), err
 }
