@@ -96,8 +96,8 @@ func (l *leg) visit(point string, visits int) string {
 // linger lets a fault last a while, or start at an unplanned moment.
 func (l *leg) linger() { time.Sleep(time.Duration(l.random.IntN(200)) * time.Millisecond) }
 
-// killed is the status of a process that a signal has ended.
-const killed = -1
+// exitKilled is the status of a process that a signal has ended.
+const exitKilled = -1
 
 // crash replaces the process with one that kills itself at a point, and waits for that.
 func (l *leg) crash(at string, flags ...string) error {
@@ -108,7 +108,7 @@ func (l *leg) crash(at string, flags ...string) error {
 	if err != nil {
 		return err
 	}
-	return l.awaitExit(doomed, killed)
+	return l.awaitExit(doomed, exitKilled)
 }
 
 func (l *leg) crashAndResume(at string, flags ...string) error {
@@ -123,7 +123,7 @@ func (l *leg) crashInTransaction() error {
 }
 
 // crashInBacklog leaves the leg behind by two files of log and many empty transactions, among which the workload goes on.
-// Other lanes write and alter the same tables, which can make the leg choose the WAL sender. It then falls behind again.
+// The leg picks its route by an estimate of the backlog. If it picks the WAL sender, it is made to fall behind again.
 func (l *leg) crashInBacklog() error {
 	const attempts = 5
 	pad := func() error {
@@ -161,7 +161,7 @@ func (l *leg) crashUnlessStreaming(at string) (fired bool, err error) {
 	if err != nil || doomed.Running() {
 		return false, errors.Join(err, doomed.Kill())
 	}
-	return true, l.awaitExit(doomed, killed)
+	return true, l.awaitExit(doomed, exitKilled)
 }
 
 func (l *leg) crashInDDL() error {
