@@ -20,9 +20,9 @@ const (
 	// patience is how long a request may take, and a stream stay closed, before that is an outage. It outlasts the
 	// five seconds for which the library shuns a node that it could not reach.
 	patience = 10 * time.Second
-	// seedPatience is how long one seed's refusal is overlooked, for the sake of the others.
-	seedPatience = 3 * time.Second
-	retryDelay   = 50 * time.Millisecond
+	// loginPatience is how long a failure to connect is overlooked, if another try may end differently.
+	loginPatience = 3 * time.Second
+	retryDelay    = 50 * time.Millisecond
 	// mapPollPeriod is how often the library asks where the vBuckets are.
 	mapPollPeriod = time.Second
 )

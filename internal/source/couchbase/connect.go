@@ -118,13 +118,15 @@ func (l certificateLogin) Certificate(gocbcore.AuthCertRequest) (*tls.Certificat
 
 type readiness func(time.Time, gocbcore.WaitUntilReadyOptions, gocbcore.WaitUntilReadyCallback) (gocbcore.PendingOp, error)
 
+// waitUntilReady asks again after a failure that need not be the last word: one seed's among several, or the library's own.
+// Its first request for the layout fails whenever a new connection has brought the layout sooner.
 func (s *Settings) waitUntilReady(ctx context.Context, wait readiness, seeds int) error {
 	options := gocbcore.WaitUntilReadyOptions{ServiceTypes: []gocbcore.ServiceType{gocbcore.MemdService}}
 	for began := time.Now(); ; {
 		_, err := await(ctx, s.timeout, func(done func(*gocbcore.WaitUntilReadyResult, error)) (gocbcore.PendingOp, error) {
 			return wait(began.Add(s.timeout), options, done)
 		})
-		if err == nil || seeds == 1 || time.Since(began) > seedPatience || source.Sleep(ctx, retryDelay) != nil {
+		if err == nil || seeds == 1 && fromNode(err) || time.Since(began) > loginPatience || source.Sleep(ctx, retryDelay) != nil {
 			return err
 		}
 	}

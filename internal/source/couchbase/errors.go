@@ -4,6 +4,7 @@ import (
 	"crypto/tls"
 	"errors"
 	"fmt"
+	"net"
 	"strings"
 
 	"github.com/couchbase/gocbcore/v10"
@@ -22,6 +23,14 @@ func refuse(property, format string, arguments ...any) error {
 }
 
 func denied(err error) bool { return errors.Is(err, gocbcore.ErrAuthenticationFailure) }
+
+// fromNode reports whether a node refused a connection or could not be reached.
+func fromNode(err error) bool {
+	_, answered := errors.AsType[*gocbcore.KeyValueError](err)
+	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
+	_, unreached := errors.AsType[*net.OpError](err)
+	return answered || untrusted || unreached || denied(err) || errors.Is(err, gocbcore.ErrBucketNotFound)
+}
 
 // unknown recognises a scope or collection that does not exist, or on which the user has no role at all.
 func unknown(err error) bool {
