@@ -2,8 +2,6 @@ package postgres
 
 import (
 	"cmp"
-	"context"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -105,12 +103,11 @@ func setOf(tables []*table) map[*table]bool {
 	return set
 }
 
-// listTables returns every table of the database that could hold users' data, in Debezium's snapshot order: by the
-// entry of the include list that matches, then by name.
-func (s *session) listTables(ctx context.Context, conn *pgx.Conn) ([]*table, error) {
+// queueTables asks for every table of the database that could hold users' data.
+func (s *session) queueTables(batch *pgx.Batch, into *survey) {
 	generated := s.server.isGenerated()
 	virtual := s.server.since(sincePublishGenerated, "attgenerated = 'v'", "false")
-	rows, _ := conn.Query(ctx, `
+	query := batch.Queue(`
 		SELECT c.oid, c.relfilenode, n.oid, nspname, c.relname, format('%I.%I', nspname, c.relname), c.relkind = 'p', c.relhassubclass,
 		       c.relpersistence = 'p',
 		       coalesce((SELECT inhparent FROM pg_inherits WHERE inhrelid = c.oid AND c.relispartition), 0),
@@ -123,10 +120,10 @@ func (s *session) listTables(ctx context.Context, conn *pgx.Conn) ([]*table, err
 		           SELECT FROM pg_constraint
 		           WHERE conrelid = c.oid AND contype = 'p' AND NOT conkey <@ identity.indkey::int2[]),
 		       EXISTS (
-		           SELECT FROM pg_attribute WHERE attrelid = c.oid AND NOT attisdropped AND `+generated+`
+		           SELECT FROM pg_attribute WHERE attrelid = c.oid AND NOT attisdropped AND ` + generated + `
 		           AND (c.relreplident = 'f' OR attnum = ANY (identity.indkey))),
 		       c.relreplident = 'f' AND EXISTS (
-		           SELECT FROM pg_attribute WHERE attrelid = c.oid AND NOT attisdropped AND `+virtual+`),
+		           SELECT FROM pg_attribute WHERE attrelid = c.oid AND NOT attisdropped AND ` + virtual + `),
 		       pg_has_role(c.relowner, 'USAGE'), has_schema_privilege(n.oid, 'USAGE'),
 		       has_any_column_privilege(c.oid, 'SELECT'), row_security_active(c.oid),
 		       c.relkind = 'r' AND has_table_privilege(c.oid, 'SELECT')
@@ -135,26 +132,31 @@ func (s *session) listTables(ctx context.Context, conn *pgx.Conn) ([]*table, err
 		LEFT JOIN pg_index identity ON identity.indrelid = c.oid AND identity.indimmediate AND identity.indisvalid
 		     AND (c.relreplident = 'd' AND identity.indisprimary OR c.relreplident = 'i' AND identity.indisreplident)
 		WHERE c.relkind IN ('r', 'p') AND c.relpersistence <> 't' AND nspname NOT IN ('pg_catalog', 'information_schema')`)
-	tables, err := pgx.CollectRows(rows, pgx.RowToAddrOfStructByPos[table])
-	if err != nil {
-		return nil, fmt.Errorf("listing tables: %w", err)
-	}
+	query.Query(func(rows pgx.Rows) (err error) {
+		into.tables, err = pgx.CollectRows(rows, pgx.RowToAddrOfStructByPos[table])
+		return err
+	})
+}
+
+// arrange marks the captured tables, links partitions to their parents, and sorts them all in Debezium's snapshot order:
+// by the entry of the include list that matches, then by name.
+func (s *Source) arrange(tables []*table) (err error) {
 	byOID := make(map[uint32]*table, len(tables))
 	for _, table := range tables {
 		byOID[table.OID] = table
 		if table.captured, err = s.captures(table.Schema, table.Name); err != nil {
-			return nil, err
+			return err
 		}
 	}
 	if err := s.sortTables(tables); err != nil {
-		return nil, err
+		return err
 	}
 	for _, table := range tables {
 		if table.parent = byOID[table.Parent]; table.parent != nil {
 			table.parent.partitions = append(table.parent.partitions, table)
 		}
 	}
-	return tables, nil
+	return nil
 }
 
 func (s *Source) captures(schema, name string) (bool, error) {

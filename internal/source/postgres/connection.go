@@ -70,8 +70,8 @@ func (s *Source) dialWith(ctx context.Context, config *pgx.ConnConfig) (*pgx.Con
 		return nil, err
 	}
 	// A lock that we wait for makes the application's statements queue up behind us.
-	statements := append([]string{"SET lock_timeout = " + strconv.FormatInt(s.settings.Snapshot.LockTimeout.Milliseconds(), 10), noTimeouts},
-		s.settings.InitialStatements...)
+	timeouts := fmt.Sprintf("SET lock_timeout = %d; %s", s.settings.Snapshot.LockTimeout.Milliseconds(), noTimeouts)
+	statements := append([]string{timeouts}, s.settings.InitialStatements...)
 	if len(s.settings.InitialStatements) > 0 { // RESET returns to what the connection started with.
 		statements = append(statements, "RESET "+strings.Join(slices.Sorted(maps.Keys(pinnedSettings())), "; RESET "))
 	}

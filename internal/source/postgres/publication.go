@@ -3,7 +3,6 @@ package postgres
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 
@@ -41,72 +40,84 @@ type survey struct {
 	viaRoot     bool
 }
 
+// survey takes one round trip, since a start needs several surveys.
 func (s *session) survey(ctx context.Context, conn *pgx.Conn) (survey, error) {
-	tables, err := s.listTables(ctx, conn)
-	found := survey{tables: tables, viaRoot: s.settings.Publication.ViaRoot}
-	if err != nil || s.settings.Snapshot.Mode == snapshot.InitialOnly {
-		return found, err
+	found, batch := survey{viaRoot: s.settings.Publication.ViaRoot}, &pgx.Batch{}
+	s.queueTables(batch, &found)
+	if s.settings.Snapshot.Mode != snapshot.InitialOnly {
+		s.queuePublication(batch, &found)
 	}
-	if found.publication, err = s.findPublication(ctx, conn); err != nil {
-		return found, fmt.Errorf("reading publication %s: %w", s.settings.Publication.Name, err)
+	if err := conn.SendBatch(ctx, batch).Close(); err != nil {
+		return found, fmt.Errorf("listing the tables and their publication: %w", err)
 	}
-	if found.publication != nil {
-		found.viaRoot = found.publication.ViaRoot
-	}
-	return found, nil
+	return found, s.arrange(found.tables)
 }
 
-func (s *session) findPublication(ctx context.Context, conn *pgx.Conn) (*publication, error) {
-	name := s.settings.Publication.Name
-	rows, _ := conn.Query(ctx, `
+// findPublication returns nil if there is none.
+func (s *session) findPublication(ctx context.Context) (*publication, error) {
+	found, batch := survey{}, &pgx.Batch{}
+	s.queuePublication(batch, &found)
+	err := s.conn.SendBatch(ctx, batch).Close()
+	return found.publication, err
+}
+
+func (s *session) queuePublication(batch *pgx.Batch, into *survey) {
+	found := &publication{}
+	query := batch.Queue(`
 		SELECT oid, pg_has_role(pubowner, 'USAGE'), puballtables, pubinsert, pubupdate, pubdelete,
 		       `+s.server.since(sinceTruncate, "pubtruncate", "false")+`,
 		       `+s.server.since(sinceRootPublication, "pubviaroot", "false")+`,
 		       `+s.server.since(sincePublishGenerated, "pubgencols = 's'", "false")+`
-		FROM pg_publication p WHERE pubname = $1`, name)
-	found, err := pgx.CollectOneRow(rows, pgx.RowToAddrOfStructByPos[publication])
-	if errors.Is(err, pgx.ErrNoRows) {
-		return nil, nil
-	}
-	if err != nil {
-		return nil, err
-	}
+		FROM pg_publication p WHERE pubname = $1`, s.settings.Publication.Name)
+	query.Query(func(rows pgx.Rows) error {
+		named, err := pgx.CollectRows(rows, pgx.RowToStructByPos[publication])
+		if len(named) > 0 {
+			*found = named[0]
+			into.publication, into.viaRoot = found, found.ViaRoot
+		}
+		return err
+	})
+	s.queueEntries(batch, found)
+	s.queuePortions(batch, found)
+}
 
-	if err := s.readEntries(ctx, conn, found); err != nil {
-		return nil, err
-	}
-	found.sends = map[uint32]portion{}
-	var (
-		oid  uint32
-		sent portion
-	)
-	rows, _ = conn.Query(ctx, `
+func (s *session) queueEntries(batch *pgx.Batch, of *publication) {
+	const ours = "(SELECT oid FROM pg_publication WHERE pubname = $1)"
+	query := batch.Queue("SELECT oid, prrelid, false FROM pg_publication_rel WHERE prpubid = "+ours+
+		s.server.since(sinceRowFilters, " UNION ALL SELECT oid, pnnspid, true FROM pg_publication_namespace WHERE pnpubid = "+ours, ""),
+		s.settings.Publication.Name)
+	query.Query(func(rows pgx.Rows) error {
+		of.members, of.schemas, of.entries = map[uint32]uint32{}, map[uint32]uint32{}, map[uint32]bool{}
+		var entry, named uint32
+		var schema bool
+		_, err := pgx.ForEachRow(rows, []any{&entry, &named, &schema}, func() error {
+			if of.entries[entry] = true; schema {
+				of.schemas[named] = entry
+			} else {
+				of.members[named] = entry
+			}
+			return nil
+		})
+		return err
+	})
+}
+
+func (s *session) queuePortions(batch *pgx.Batch, of *publication) {
+	query := batch.Queue(`
 		SELECT c.oid, `+s.server.since(sinceRowFilters, "attnames::text[], coalesce(rowfilter, '')", "NULL::text[], ''")+`
 		FROM pg_publication_tables
 		JOIN pg_namespace n ON nspname = schemaname JOIN pg_class c ON relnamespace = n.oid AND relname = tablename
-		WHERE pubname = $1`, name)
-	_, err = pgx.ForEachRow(rows, []any{&oid, &sent.columns, &sent.filter}, func() error {
-		found.sends[oid] = portion{slices.Clone(sent.columns), sent.filter}
-		return nil
+		WHERE pubname = $1`, s.settings.Publication.Name)
+	query.Query(func(rows pgx.Rows) error {
+		of.sends = map[uint32]portion{}
+		var oid uint32
+		var sent portion
+		_, err := pgx.ForEachRow(rows, []any{&oid, &sent.columns, &sent.filter}, func() error {
+			of.sends[oid] = portion{slices.Clone(sent.columns), sent.filter}
+			return nil
+		})
+		return err
 	})
-	return found, err
-}
-
-func (s *session) readEntries(ctx context.Context, conn *pgx.Conn, of *publication) error {
-	of.members, of.schemas, of.entries = map[uint32]uint32{}, map[uint32]uint32{}, map[uint32]bool{}
-	var entry, named uint32
-	var schema bool
-	rows, _ := conn.Query(ctx, "SELECT oid, prrelid, false FROM pg_publication_rel WHERE prpubid = $1"+
-		s.server.since(sinceRowFilters, " UNION ALL SELECT oid, pnnspid, true FROM pg_publication_namespace WHERE pnpubid = $1", ""), of.OID)
-	_, err := pgx.ForEachRow(rows, []any{&entry, &named, &schema}, func() error {
-		if of.entries[entry] = true; schema {
-			of.schemas[named] = entry
-		} else {
-			of.members[named] = entry
-		}
-		return nil
-	})
-	return err
 }
 
 // entryOf returns the OID of an entry through which the publication has a table, or zero.

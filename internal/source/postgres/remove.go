@@ -21,7 +21,7 @@ func (s *Source) Remove(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		found, err := s.findPublication(ctx, s.conn)
+		found, err := s.findPublication(ctx)
 		if err != nil || found == nil {
 			return err
 		}
