@@ -142,6 +142,7 @@ func (l *leg) crashInBacklog() error {
 		if err := l.start(); fired || err != nil {
 			return err
 		}
+		l.t.Log("the WAL sender was chosen for a backlog that was meant for SQL")
 	}
 	return fmt.Errorf("the fault never fired, since the WAL sender was chosen %d times", attempts)
 }
