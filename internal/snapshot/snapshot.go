@@ -13,26 +13,17 @@ import (
 	"iter"
 
 	"github.com/rowtide/rowtide/internal/change"
-	"github.com/rowtide/rowtide/internal/distance"
 	"github.com/rowtide/rowtide/internal/fault"
 	"github.com/rowtide/rowtide/internal/source"
 )
 
 const (
-	// RangeBytes is about how much of a table a range should cover, unless the server is distant.
+	// RangeBytes is about how much of a table a range should cover. Longer ones would save a distant server round trips, but
+	// a range has to stay well within mostJoined.
 	RangeBytes = 1 << 20
 	// bufferLength is the room for one range, which takes more memory as batches than it does on disk.
 	bufferLength = 3 * RangeBytes / change.FullSize
 )
-
-// RangeBytesAt returns how much a range should cover at some distance from the server. A reader is idle for a round trip
-// before each, so far away they are longer. Such a range outgrows its buffer, and the server then waits for its turn.
-func RangeBytesAt(server distance.Distance) int64 {
-	if server == distance.Far {
-		return 16 * RangeBytes
-	}
-	return RangeBytes
-}
 
 // Reader sends the rows of a range as change.Read changes, in batches that are not empty and have no checkpoint.
 type Reader[Range any] func(ctx context.Context, part Range, out source.Output) error

@@ -96,16 +96,6 @@ func (p *Proxy) Delay(packets int64, by time.Duration) Fired {
 	return firedAfter(&delayed, packets, "too little was sent to be delayed")
 }
 
-// Distance makes every request late, until Sever or Reset.
-func (p *Proxy) Distance(roundTrip time.Duration) {
-	p.meddle(func(_ *link, way direction, _ []byte) bool {
-		if way == request {
-			time.Sleep(roundTrip)
-		}
-		return true
-	})
-}
-
 // DropReply forwards the next request that matches, and ends its connection instead of passing on the reply.
 // The server has then acted, and its client cannot know. Replies pass until one is final.
 func (p *Proxy) DropReply(matches, final func([]byte) bool) Fired {

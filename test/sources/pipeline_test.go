@@ -73,12 +73,7 @@ func (p *topic) delivered() []history.Change {
 }
 
 // awaitPart waits until the topic has more than some records, and requires fewer than manyRows.
-func (p *topic) awaitPart(some int) []history.Change {
-	p.t.Helper()
-	return p.awaitPartOf(manyRows, some)
-}
-
-func (p *topic) awaitPartOf(all, some int) (delivered []history.Change) {
+func (p *topic) awaitPart(some int) (delivered []history.Change) {
 	p.t.Helper()
 	p.Await(func(context.Context) error {
 		if delivered = p.delivered(); len(delivered) <= some {
@@ -86,7 +81,7 @@ func (p *topic) awaitPartOf(all, some int) (delivered []history.Change) {
 		}
 		return nil
 	})
-	if len(delivered) >= all {
+	if len(delivered) >= manyRows {
 		p.t.Fatalf("the hold came too late: all %d records are delivered", len(delivered))
 	}
 	return delivered

@@ -8,7 +8,6 @@ import (
 	"io"
 	"net/http"
 	"regexp"
-	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -106,24 +105,4 @@ func TestSoakFrozenSenderAndLockedReplicaAreStalls(t *testing.T) {
 	servers.Must(t, <-locked)
 	awaitReply(t, sink, `"problem":null`, `"create":1`)
 	awaitReply(t, r.Worker.URL()+"/health/pipelines", `"healthy"`)
-}
-
-// A distant server is read in ranges that outgrow their buffers. The hold comes after the first of them.
-func TestSoakInterruptedSnapshotOfADistantServerResumes(t *testing.T) {
-	const rows, roundTrip = 60_000, 12 * time.Millisecond
-	relational := slices.DeleteFunc(slices.Clone(kinds), func(k kind) bool { return k.key != "id" })
-	eachSource(t, relational, func(t *testing.T, r *trial) {
-		seed := r.Insert(t, rows)
-		if planned, ok := r.source.(estimated); ok {
-			planned.analyze(t)
-		}
-		distant := func(p pipeline) { p.proxy().Distance(roundTrip) }
-		r.each(distant, holdAfter(rows*rowSize*3/4), pipeline.start, awaitHold)
-		r.topic.awaitPartOf(rows, rows/3)
-		r.each(pipeline.kill, sever)
-		r.disturb(seed)
-		r.each(distant, pipeline.start)
-		r.awaitMirrored()
-		r.topic.await(func(context.Context) error { return history.CheckState(r.Committed(), r.topic.delivered()) })
-	})
 }

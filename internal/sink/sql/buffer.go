@@ -10,12 +10,8 @@ import (
 	"github.com/rowtide/rowtide/internal/sink/sql/convert"
 )
 
-// A buffer goes to the server at one of these sizes, and a writer has two buffers. The server is idle for a round trip after
-// each, so one that is far away gets fewer.
-const (
-	flushSize    = 4 << 20
-	farFlushSize = 8 << 20
-)
+// flushSize is the size at which a buffer goes to the server. A writer has two buffers.
+const flushSize = 4 << 20
 
 // verb says what an operation or a statement does.
 type verb uint8
@@ -175,8 +171,8 @@ func (b *buffer) size() int {
 	return len(b.text) + len(b.cells)*int(unsafe.Sizeof(cell{})) + len(b.operations)*int(unsafe.Sizeof(operation{}))
 }
 
-func (b *buffer) reset(usualSize int) {
-	if cap(b.text) > 2*usualSize {
+func (b *buffer) reset() {
+	if cap(b.text) > 2*flushSize {
 		b.text = nil // A huge row inflated it.
 	}
 	clear(b.operations)

@@ -76,9 +76,6 @@ func (s *Sink) open(ctx context.Context, w *writer) (checkpoint change.Checkpoin
 		return nil, err
 	}
 	s.claimed = true
-	if err := w.sizeBuffers(ctx); err != nil {
-		return nil, err
-	}
 	if checkpoint, err = w.ledger().resume(ctx, checkpoint); err != nil {
 		return nil, err
 	}

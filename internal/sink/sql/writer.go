@@ -6,7 +6,6 @@ import (
 	"context"
 
 	"github.com/rowtide/rowtide/internal/change"
-	"github.com/rowtide/rowtide/internal/distance"
 	"github.com/rowtide/rowtide/internal/sink"
 	"github.com/rowtide/rowtide/internal/sink/document"
 	"github.com/rowtide/rowtide/internal/sink/sql/schema"
@@ -26,7 +25,6 @@ type writer struct {
 	cancel context.CancelFunc
 
 	filling, spare *buffer
-	flushSize      int
 	applier        applier
 	flusher        sink.Flusher
 	// failure is an error that is not about the record at hand.
@@ -51,7 +49,7 @@ func newWriter(ctx context.Context, settings *Settings, conn server.Conn, patien
 	own := *settings
 	own.rows.ZeroDates = conn.Dialect().IsMySQL()
 	w := &writer{
-		settings: &own, conn: conn, filling: &buffer{}, spare: &buffer{}, flushSize: flushSize,
+		settings: &own, conn: conn, filling: &buffer{}, spare: &buffer{},
 		applier: applier{conn: conn, mode: settings.mode, tolerant: settings.DeadLetters != nil},
 	}
 	w.ctx, w.cancel = context.WithCancel(context.WithoutCancel(ctx))
@@ -59,14 +57,6 @@ func newWriter(ctx context.Context, settings *Settings, conn server.Conn, patien
 		Run: own.Run, Rows: &own.rows, Documents: &own.documents, Patience: patience,
 	}, w, &w.failure)
 	return w
-}
-
-func (w *writer) sizeBuffers(ctx context.Context) error {
-	away, err := distance.Measure(func() error { return w.conn.Exec(ctx, "SELECT 1") })
-	if away == distance.Far {
-		w.flushSize = farFlushSize
-	}
-	return err
 }
 
 // Write implements sink.Writer.
@@ -79,11 +69,11 @@ func (w *writer) Write(ctx context.Context, batch *change.Batch) error {
 	if !batch.Unfinished && !batch.Joined && !w.intake.Holds() {
 		w.boundary = bytes.Clone(batch.Checkpoint)
 	}
-	limit, operations := w.flushSize, w.filling.operations
+	limit, operations := flushSize, w.filling.operations
 	if len(operations) == 0 {
-		w.filling.reset(w.flushSize) // It may hold the cells of refused records.
+		w.filling.reset() // It may hold the cells of refused records.
 	} else if operations[len(operations)-1].verb == remove {
-		limit += limit / 2 // This may be the first half of a change of key, which rejoin needs in the same buffer.
+		limit += flushSize / 2 // This may be the first half of a change of key, which rejoin needs in the same buffer.
 	}
 	if w.filling.size() < limit {
 		return nil
@@ -187,7 +177,7 @@ func (w *writer) flush() error {
 	}
 	full := w.filling
 	w.filling, w.spare = w.spare, full
-	w.filling.reset(w.flushSize)
+	w.filling.reset()
 	w.flusher.Start(func() error { return w.applier.apply(w.ctx, full) })
 	return nil
 }

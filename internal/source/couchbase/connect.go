@@ -119,7 +119,7 @@ func (l certificateLogin) Certificate(gocbcore.AuthCertRequest) (*tls.Certificat
 type readiness func(time.Time, gocbcore.WaitUntilReadyOptions, gocbcore.WaitUntilReadyCallback) (gocbcore.PendingOp, error)
 
 // waitUntilReady asks again after a failure that need not be the last word: one seed's among several, or the library's own.
-// Its first request for the layout fails whenever a new connection has brought the layout sooner.
+// The library's first request for the layout fails whenever a new connection has brought the layout sooner.
 func (s *Settings) waitUntilReady(ctx context.Context, wait readiness, seeds int) error {
 	options := gocbcore.WaitUntilReadyOptions{ServiceTypes: []gocbcore.ServiceType{gocbcore.MemdService}}
 	for began := time.Now(); ; {

@@ -7,7 +7,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/rowtide/rowtide/internal/distance"
 	"github.com/rowtide/rowtide/internal/fault"
 	"github.com/rowtide/rowtide/internal/myconnect"
 	"github.com/rowtide/rowtide/internal/source"
@@ -30,8 +29,6 @@ type copier struct {
 	definitions
 	found  survey
 	tables []*tableCopy
-	// distance sets the length of ranges.
-	distance distance.Distance
 
 	// locker is set while it holds writers up. planner finds the bounds of ranges.
 	guard, locker, planner *myconnect.Conn
@@ -150,13 +147,10 @@ func (c *copier) choose(wanted func(catalog.Name) (bool, error)) error {
 	return problems.Err()
 }
 
-func (c *copier) dialReaders(ctx context.Context) (err error) {
-	if c.distance, err = distance.Measure(func() error { return c.guard.Exec(ctx, "DO 0") }); err != nil {
-		return err
-	}
+func (c *copier) dialReaders(ctx context.Context) error {
 	var ranges int64
 	for _, table := range c.tables {
-		ranges += 1 + table.rows/c.rowsPerRange(&table.surveyedTable, 1)
+		ranges += 1 + table.rows/rowsPerRange(&table.surveyedTable, 1)
 	}
 	for range min(int64(c.settings.Snapshot.MostReaders()), ranges) {
 		conn, err := c.dialBriefly(ctx)

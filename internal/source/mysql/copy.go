@@ -126,7 +126,7 @@ func (c *copier) divide(ctx context.Context, relation *relation, table *tableCop
 		return err
 	}
 	whole := tableRange{selection: selected, from: selected.from, reaches: milestone{Table: table.name}}
-	perRange := c.rowsPerRange(&table.surveyedTable, len(selected.columns))
+	perRange := rowsPerRange(&table.surveyedTable, len(selected.columns))
 	if table.atCut {
 		whole.held = &table.held
 	} else if table.rows > perRange && table.hasReadViews() && c.queryOf(table.name) == "" {

@@ -11,10 +11,10 @@ import (
 )
 
 // rowsPerRange returns how many of a table's rows make a range, which is bounded by the memory that they take in batches.
-func (c *copier) rowsPerRange(table *surveyedTable, columns int) int64 {
+func rowsPerRange(table *surveyedTable, columns int) int64 {
 	const perRow, perCell = 64, 16
 	stored := table.bytes / max(table.rows, 1)
-	return max(2*snapshot.RangeBytesAt(c.distance)/(stored+perRow+perCell*int64(columns)), 1)
+	return max(2*snapshot.RangeBytes/(stored+perRow+perCell*int64(columns)), 1)
 }
 
 // split yields the bounds of each range of a table in order.

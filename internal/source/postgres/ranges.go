@@ -101,9 +101,6 @@ type storage struct {
 
 // planCopies runs once the tables are locked, so their structure can no longer change.
 func (c *copier) planCopies(ctx context.Context, found survey, tables []*table) ([]*tableCopy, error) {
-	if err := c.measureDistance(ctx); err != nil {
-		return nil, err
-	}
 	structures, err := c.readStructures(ctx, oidsOf(tables)...)
 	if err != nil {
 		return nil, err
@@ -186,7 +183,7 @@ func (c *copier) cut(ctx context.Context, plan *tableCopy, shape structure, file
 		}
 	}
 	plan.ranges = 1
-	shares := bytes / snapshot.RangeBytesAt(c.distance)
+	shares := bytes / snapshot.RangeBytes
 	if c.server.Version < sinceTIDRanges {
 		plan.expectedRows = rows
 	}

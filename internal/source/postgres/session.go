@@ -7,7 +7,6 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/rowtide/rowtide/internal/change"
-	"github.com/rowtide/rowtide/internal/distance"
 	"github.com/rowtide/rowtide/internal/source"
 	"github.com/rowtide/rowtide/internal/source/postgres/pgvalue"
 )
@@ -20,8 +19,6 @@ type session struct {
 	types  *pgvalue.Types
 	// spellings remembers how built-in types are declared.
 	spellings map[modifiedType]string
-	// distance is measured when it is first needed.
-	distance distance.Distance
 
 	out source.Output
 	// at is the position after the last change that was added to a batch.
@@ -63,13 +60,6 @@ func (s *Source) withSession(ctx context.Context, work func(*session) error) err
 }
 
 func (s *session) close() { hangUp(s.conn.PgConn()) }
-
-func (s *session) measureDistance(ctx context.Context) (err error) {
-	if s.distance == 0 {
-		s.distance, err = distance.Measure(func() error { return s.conn.Ping(ctx) })
-	}
-	return err
-}
 
 // announce sends the position with no changes.
 func (s *session) announce(ctx context.Context) error {

@@ -9,13 +9,13 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5/pgconn"
-
-	"github.com/rowtide/rowtide/internal/distance"
 )
 
 const (
 	// narrowBuffer holds several of loopback's 64 KiB packets. With room for one, TCP now and then waits 200 ms for the window.
 	narrowBuffer = 128 << 10
+	// nearby is the longest round trip at which that buffer still carries more than a server can decode.
+	nearby = time.Millisecond
 	// gatherPause is long enough for the window to shut. It follows a run of small reads, which shows that the server
 	// has nothing waiting. One alone could be the start of a burst.
 	gatherPause = 8 * time.Millisecond
@@ -73,11 +73,19 @@ func (s *socket) Read(into []byte) (int, error) {
 	return read, err
 }
 
-// narrowWindow leaves a distant server the window that the system chooses. Only from one nearby does the buffer still carry
-// more than can be decoded.
-func (s *socket) narrowWindow(server distance.Distance) error {
-	if conn, isTCP := s.Conn.(*net.TCPConn); isTCP && server == distance.Near {
-		return conn.SetReadBuffer(narrowBuffer)
+// narrowWindow leaves a distant server the window that the system chooses.
+func (s *socket) narrowWindow(ctx context.Context, sender *pgconn.PgConn) error {
+	// A busy machine makes a round trip look longer, never shorter.
+	const tries = 5
+	for range tries {
+		began := time.Now()
+		// The driver's own ping is a comment, which the WAL senders of older releases refuse.
+		if err := sender.Exec(ctx, "SELECT 1").Close(); err != nil {
+			return err
+		}
+		if conn, isTCP := s.Conn.(*net.TCPConn); isTCP && time.Since(began) < nearby {
+			return conn.SetReadBuffer(narrowBuffer)
+		}
 	}
 	return nil
 }

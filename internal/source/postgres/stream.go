@@ -32,11 +32,8 @@ var errReachedEnd = errors.New("the stream reached its end")
 
 // stream delivers the changes after the session's position: up to an LSN, or for ever if that is zero.
 func (s *session) stream(ctx context.Context, sender *pgconn.PgConn, until LSN, final bool) error {
-	if err := s.measureDistance(ctx); err != nil {
-		return err
-	}
 	socket := socketOf(sender)
-	if err := socket.narrowWindow(s.distance); err != nil {
+	if err := socket.narrowWindow(ctx, sender); err != nil {
 		return err
 	}
 	if err := s.streamed.start(ctx, s.conn); err != nil {
