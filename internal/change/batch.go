@@ -19,6 +19,9 @@ type Batch struct {
 	Unfinished bool
 	// Joined is set if no sink may commit before the next batch, since the checkpoint does not account for this one's rows.
 	Joined bool
+	// Ahead is set if the checkpoint does not account for its rows either, but the one that will may be far off. A commit is
+	// then put off for a while, since a crash after it would repeat them.
+	Ahead bool
 	// Ballast is the room, in full batches, that it takes in a Queue beyond its own. Rows that could keep the queue full carry
 	// some, so that other changes do not wait behind many of them.
 	Ballast int

@@ -27,6 +27,8 @@ import (
 const (
 	// commitInterval is how long a transaction stays open under a backlog. Longer saves little, and delays readers.
 	commitInterval = 500 * time.Millisecond
+	// aheadPatience is how long it may stay open for rows that are ahead of their checkpoint. Kafka would abort it in the end.
+	aheadPatience = 5 * time.Second
 	// stopGrace is how long a stopping pipeline may take to commit what it has already written.
 	stopGrace = 5 * time.Second
 
@@ -162,15 +164,15 @@ func (p *Pipeline) drain(ctx context.Context, batches *change.Queue, writer sink
 func (p *Pipeline) fill(
 	ctx context.Context, batches *change.Queue, writer sink.Writer, batch *change.Batch, earliest time.Time, flowing func(),
 ) (change.Checkpoint, error) {
-	patience := max(commitInterval, time.Until(earliest))
-	due, timer := time.Now().Add(patience), time.NewTimer(patience)
-	defer timer.Stop()
+	began := time.Now()
+	due := began.Add(max(commitInterval, time.Until(earliest)))
 	for {
 		if err := writer.Write(ctx, batch); err != nil {
 			return nil, err
 		}
 		visitCrashPoints(batch)
-		checkpoint, urgent, held := batch.Checkpoint, batch.Urgent, batch.Joined || batch.Unfinished && p.WholeTransactions
+		checkpoint, urgent, ahead := batch.Checkpoint, batch.Urgent, batch.Ahead
+		held := batch.Joined || batch.Unfinished && p.WholeTransactions
 		if batch.Blocking {
 			earliest = time.Now()
 		}
@@ -185,17 +187,23 @@ func (p *Pipeline) fill(
 		}
 		if urgent && len(batches.Ready()) == 0 {
 			due = earliest
-			timer.Reset(time.Until(due))
 		}
-		if !time.Now().Before(due) {
+		wait := time.Until(due)
+		if ahead {
+			wait = max(wait, aheadPatience-time.Since(began))
+		}
+		if wait <= 0 {
 			return checkpoint, nil
 		}
 		select {
 		case batch = <-batches.Ready():
-		case <-timer.C:
-			batch = nil
+		case <-time.After(wait):
+			return checkpoint, nil
 		}
-		if batch == nil {
+		switch {
+		case batch == nil && ahead:
+			return nil, nil
+		case batch == nil:
 			return checkpoint, nil
 		}
 	}

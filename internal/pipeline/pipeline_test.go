@@ -23,7 +23,9 @@ type counter struct {
 	urgent bool
 	// blocking is the number whose batch says that it is waited for.
 	blocking int64
-	pause    time.Duration
+	// span, if set, puts each batch ahead of its checkpoint, but for the multiples of it.
+	span  int64
+	pause time.Duration
 	// padding makes each batch that many bytes larger.
 	padding     int
 	sent, acked atomic.Int64
@@ -46,7 +48,7 @@ func (c *counter) Read(ctx context.Context, after change.Checkpoint, out source.
 		batch.Append(change.Bytes(make([]byte, c.padding)))
 		batch.Changes = append(batch.Changes, change.Change{Position: n})
 		batch.Checkpoint, batch.Urgent = strconv.AppendInt(nil, n, 10), c.urgent
-		batch.Blocking = n == c.blocking
+		batch.Blocking, batch.Ahead = n == c.blocking, c.span > 0 && n%c.span != 0
 		if err := out.Send(ctx, batch); err != nil {
 			return err
 		}
@@ -170,6 +172,31 @@ func TestBacklogIsCommittedAtIntervalsAndIdlenessAtOnce(t *testing.T) {
 			to := &ledger{hook: succeed}
 			if _, err := run(t, &counter{last: 40, urgent: urgent, pause: commitInterval/10 + 1}, to); err != nil || to.commits != want {
 				t.Errorf("urgent=%v took %d commits, want %d; error %v", urgent, to.commits, want, err)
+			}
+		})
+	}
+}
+
+func TestRowsAheadOfTheirCheckpointWaitForItAWhile(t *testing.T) {
+	for name, c := range map[string]struct {
+		from *counter
+		want []int64
+	}{
+		"it comes in time":  {&counter{last: 8, span: 4, pause: time.Second}, []int64{4, 8}},
+		"the source stops":  {&counter{last: 7, span: 4, pause: time.Second}, []int64{4}},
+		"the source stalls": {&counter{last: 2, span: 4, pause: time.Hour}, []int64{1, 2}},
+		"it is far off":     {&counter{last: 7, span: 7, pause: aheadPatience * 2 / 5}, []int64{3, 6, 7}},
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			var ends []int64
+			to := &ledger{}
+			to.hook = func(_ int, apply func()) error {
+				apply()
+				ends = append(ends, number(to.checkpoint))
+				return nil
+			}
+			if _, err := run(t, c.from, to); err != nil || !slices.Equal(ends, c.want) {
+				t.Errorf("where %s, commits ended at %v, want %v; error %v", name, ends, c.want, err)
 			}
 		})
 	}

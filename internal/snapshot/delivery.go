@@ -8,7 +8,7 @@ import (
 )
 
 // mostJoined is how many batches may wait for the checkpoint that accounts for them. Those of a longer stretch go
-// without it, and may be repeated after a crash.
+// ahead of it.
 const mostJoined = 4 * bufferLength
 
 // delivery holds batches back until it has seen the next, since only that tells whether they end a table or the snapshot.
@@ -17,14 +17,16 @@ type delivery struct {
 	held []*change.Batch
 	// room is how many may be held.
 	room int
+	// resumable is set if any checkpoint but the last accounts for rows.
+	resumable bool
 	// sent is the last checkpoint that went out, and reached a later one that accounts for all that is held, or nil.
 	sent, reached change.Checkpoint
 }
 
 // deliver empties the buffers in order.
 func (s Snapshot[Range]) deliver(ctx context.Context, started <-chan job[Range], out source.Output) error {
-	d := &delivery{out: out, sent: s.During}
-	if s.Reached != nil {
+	d := &delivery{out: out, sent: s.During, resumable: s.Reached != nil}
+	if d.resumable {
 		d.room = mostJoined
 	}
 	if s.Preface != nil {
@@ -96,7 +98,7 @@ func (d *delivery) account(ctx context.Context, checkpoint change.Checkpoint, ur
 
 func (d *delivery) release(ctx context.Context, batches []*change.Batch, joined bool) error {
 	for _, batch := range batches {
-		batch.Checkpoint, batch.Unfinished, batch.Joined = d.sent, true, joined
+		batch.Checkpoint, batch.Unfinished, batch.Joined, batch.Ahead = d.sent, true, joined, !joined && d.resumable
 		if err := d.out.Send(ctx, batch); err != nil {
 			return err
 		}

@@ -19,7 +19,7 @@ import (
 
 const (
 	// RangeBytes is about how much of a table a range should cover. Longer ones would save a distant server round trips, but
-	// a range has to stay well within mostJoined.
+	// a range should stay well within mostJoined.
 	RangeBytes = 1 << 20
 	// bufferLength is the room for one range, which takes more memory as batches than it does on disk.
 	bufferLength = 3 * RangeBytes / change.FullSize

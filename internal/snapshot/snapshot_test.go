@@ -108,7 +108,10 @@ func (c *committer) Send(_ context.Context, batch *change.Batch) error {
 	if c.accounted > c.rows || !batch.Unfinished && c.accounted != c.rows {
 		c.err = fmt.Errorf("checkpoint %d follows %d rows", c.accounted, c.rows)
 	}
-	if !batch.Joined && c.accounted != c.rows {
+	if batch.Ahead != (!batch.Joined && c.accounted != c.rows) {
+		c.err = fmt.Errorf("a batch says ahead=%v with checkpoint %d after %d rows", batch.Ahead, c.accounted, c.rows)
+	}
+	if batch.Ahead {
 		c.err = cmp.Or(c.err, errRepeatable)
 	}
 	return nil

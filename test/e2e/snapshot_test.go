@@ -3,7 +3,9 @@
 package e2e
 
 import (
+	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"testing"
 
@@ -122,5 +124,36 @@ func TestInterruptedSnapshotLeavesNoDeletedRowAlive(t *testing.T) {
 				return history.CheckState(committed, delivered)
 			})
 		})
+	}
+}
+
+// The table is one range on disk, and too large to be held back whole once it is unpacked.
+func TestSoakInterruptedSnapshotOfCompressedValuesRepeatsNoRow(t *testing.T) {
+	t.Parallel()
+	const rows, width = 1000, 40_000
+	r := rig.New(t, rig.Options{})
+	r.Exec("CREATE TABLE pages (id int PRIMARY KEY, body text)")
+	r.Exec("INSERT INTO pages SELECT generate_series(1, %d), repeat('x', %d)", rows, width)
+	proxy := r.Intercept()
+	proxy.HoldAfter(rows * width / 2)
+	r.Register()
+	r.Await(proxy.Holding)
+	proxy.Sever()
+
+	var keys map[string]int
+	r.Await(func(context.Context) error {
+		keys = map[string]int{}
+		for _, record := range r.CommittedRecords(r.Topic("pages")) {
+			keys[string(record.Key)]++
+		}
+		if len(keys) < rows {
+			return fmt.Errorf("%d rows have come", len(keys))
+		}
+		return nil
+	})
+	for id := 1; id <= rows; id++ {
+		if times := keys[fmt.Sprintf(`{"id":%d}`, id)]; times != 1 {
+			t.Fatalf("row %d came %d times", id, times)
+		}
 	}
 }
