@@ -47,7 +47,14 @@ func (s *session) run(ctx context.Context) error {
 	if err := s.admitJoined(ctx); err != nil {
 		return err
 	}
-	if !deliveredBefore && s.at.needsCopy() || s.at.progress.begun() {
+	firstCopy := !deliveredBefore && s.at.needsCopy()
+	if firstCopy && !s.settings.Replica {
+		// A sink may show a document before it commits, and only this position leads to that document's delete.
+		if err := s.AwaitStored(ctx, s.at.checkpoint()); err != nil {
+			return err
+		}
+	}
+	if firstCopy || s.at.progress.begun() {
 		if err := s.copyDue(ctx); err != nil {
 			return err
 		}

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"go.mongodb.org/mongo-driver/v2/bson"
 
@@ -38,6 +39,8 @@ type recorder struct {
 	delivery                        source.Delivery
 	// showsField adds a field of the new document to each line.
 	showsField string
+	// acknowledge, if set, is told of each checkpoint.
+	acknowledge func(change.Checkpoint)
 }
 
 func newRecorder(t *testing.T) *recorder {
@@ -62,6 +65,9 @@ func (r *recorder) Send(_ context.Context, batch *change.Batch) error {
 		r.lines = append(r.lines, line)
 	}
 	r.checkpoint, r.debts = batch.Checkpoint, append(r.debts, batch.Owed...)
+	if r.acknowledge != nil {
+		r.acknowledge(batch.Checkpoint)
+	}
 	if r.stopsUnfinished && batch.Unfinished || r.stopsCommitted && !batch.Unfinished && len(batch.Changes) > 0 {
 		r.stopsUnfinished, r.stopsCommitted = false, false
 		return errStopped
@@ -76,8 +82,9 @@ func (r *recorder) source(t *testing.T, values config.Values) *Source {
 	settings, err := apply(all)
 	servers.Must(t, err)
 	settings.Replica, settings.Mirror, settings.UntilCaughtUp = r.delivery.Replica, r.delivery.Mirror, true
-	r.lines, r.debts = nil, nil
-	return New(settings, slog.New(slog.DiscardHandler))
+	from := New(settings, slog.New(slog.DiscardHandler))
+	r.lines, r.debts, r.acknowledge = nil, nil, from.Acknowledge
+	return from
 }
 
 // read catches up, through transient errors.
@@ -115,6 +122,24 @@ func ids(t *testing.T, array string) []bson.RawValue {
 	values, err := parsed.Lookup("ids").Array().Values()
 	servers.Must(t, err)
 	return values
+}
+
+func TestNoDocumentIsCopiedUntilThePositionIsStored(t *testing.T) {
+	t.Parallel()
+	r := newRecorder(t)
+	r.fill(t, "a", 1, 1)
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	err := r.source(t, nil).Read(ctx, nil, outputFunc(func(batch *change.Batch) error {
+		if len(batch.Changes) > 0 {
+			return errStopped
+		}
+		time.AfterFunc(300*time.Millisecond, cancel)
+		return nil
+	}))
+	if !errors.Is(err, context.Canceled) {
+		t.Errorf("with a sink that stores nothing, reading ended with %v", err)
+	}
 }
 
 func TestInterruptedSnapshotDeletesWhatItHadCopied(t *testing.T) {
