@@ -100,7 +100,8 @@ func (t *Task) Run(ctx context.Context) error {
 	}
 	loop := pipeline.Pipeline{
 		Source: t.source, Sink: t.sink, WholeTransactions: t.feed.transactional && t.run.sink.HoldsTables,
-		Pace: t.run.sink.Pace, Log: t.run.Log, Meter: t.run.Meter, Health: t.reportHealth, Owns: t.run.Owns,
+		Pace: t.run.sink.Pace, Timeout: t.run.sink.Timeout,
+		Log: t.run.Log, Meter: t.run.Meter, Health: t.reportHealth, Owns: t.run.Owns,
 	}
 	return t.redact(loop.Run(ctx))
 }

@@ -63,7 +63,10 @@ func (s *topicSink) place() place {
 	return placeAt("kafka://"+s.settings.Client[bootstrapServers]+"/"+s.naming().topicPrefix, bootstrapServers)
 }
 
-func (*topicSink) traits() sink.Traits { return sink.Traits{} }
+func (s *topicSink) traits() sink.Traits {
+	producer, _ := s.settings.Client.Producer() // Validation reports what is wrong with it.
+	return sink.Traits{Timeout: producer.TransactionTimeout}
+}
 
 // complete adds what follows from the properties of the source and the worker.
 func (s *topicSink) complete(name string) kafka.Settings {

@@ -10,6 +10,7 @@
 package pipeline
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"log/slog"
@@ -27,7 +28,7 @@ import (
 const (
 	// commitInterval is how long a transaction stays open under a backlog. Longer saves little, and delays readers.
 	commitInterval = 500 * time.Millisecond
-	// aheadPatience is how long it may stay open for rows that are ahead of their checkpoint. Kafka would abort it in the end.
+	// aheadPatience is how long it may stay open for rows that are ahead of their checkpoint.
 	aheadPatience = 5 * time.Second
 	// stopGrace is how long a stopping pipeline may take to commit what it has already written.
 	stopGrace = 5 * time.Second
@@ -50,7 +51,9 @@ type Pipeline struct {
 	WholeTransactions bool
 	// Pace is the least time between commits, on average, for a sink that frequent small ones would harm.
 	Pace time.Duration
-	Log  *slog.Logger
+	// Timeout, if set, is how long the sink lets a transaction stay open.
+	Timeout time.Duration
+	Log     *slog.Logger
 	// Meter, if set, measures the pipeline.
 	Meter *meter.Meter
 	// Health is told of each outage that is being retried, and nil once changes flow again. It must not block.
@@ -190,7 +193,7 @@ func (p *Pipeline) fill(
 		}
 		wait := time.Until(due)
 		if ahead {
-			wait = max(wait, aheadPatience-time.Since(began))
+			wait = max(wait, p.patience()-time.Since(began))
 		}
 		if wait <= 0 {
 			return checkpoint, nil
@@ -207,4 +210,9 @@ func (p *Pipeline) fill(
 			return checkpoint, nil
 		}
 	}
+}
+
+// patience leaves most of the sink's timeout for the commit itself.
+func (p *Pipeline) patience() time.Duration {
+	return min(aheadPatience, cmp.Or(p.Timeout/4, aheadPatience))
 }

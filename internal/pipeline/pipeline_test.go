@@ -179,13 +179,15 @@ func TestBacklogIsCommittedAtIntervalsAndIdlenessAtOnce(t *testing.T) {
 
 func TestRowsAheadOfTheirCheckpointWaitForItAWhile(t *testing.T) {
 	for name, c := range map[string]struct {
-		from *counter
-		want []int64
+		from    *counter
+		timeout time.Duration
+		want    []int64
 	}{
-		"it comes in time":  {&counter{last: 8, span: 4, pause: time.Second}, []int64{4, 8}},
-		"the source stops":  {&counter{last: 7, span: 4, pause: time.Second}, []int64{4}},
-		"the source stalls": {&counter{last: 2, span: 4, pause: time.Hour}, []int64{1, 2}},
-		"it is far off":     {&counter{last: 7, span: 7, pause: aheadPatience * 2 / 5}, []int64{3, 6, 7}},
+		"it comes in time":      {&counter{last: 8, span: 4, pause: time.Second}, 0, []int64{4, 8}},
+		"the source stops":      {&counter{last: 7, span: 4, pause: time.Second}, 0, []int64{4}},
+		"the source stalls":     {&counter{last: 2, span: 4, pause: time.Hour}, 0, []int64{1, 2}},
+		"it is far off":         {&counter{last: 7, span: 7, pause: aheadPatience * 2 / 5}, time.Minute, []int64{3, 6, 7}},
+		"the sink is impatient": {&counter{last: 4, span: 4, pause: time.Second}, 3 * time.Second, []int64{1, 2, 3, 4}},
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			var ends []int64
@@ -195,7 +197,8 @@ func TestRowsAheadOfTheirCheckpointWaitForItAWhile(t *testing.T) {
 				ends = append(ends, number(to.checkpoint))
 				return nil
 			}
-			if _, err := run(t, c.from, to); err != nil || !slices.Equal(ends, c.want) {
+			p := Pipeline{Source: c.from, Sink: to, Timeout: c.timeout, Health: func(error) {}}
+			if err := p.Run(t.Context()); err != nil || !slices.Equal(ends, c.want) {
 				t.Errorf("where %s, commits ended at %v, want %v; error %v", name, ends, c.want, err)
 			}
 		})

@@ -62,8 +62,8 @@ type Traits struct {
 	Prints bool
 	// Divisible says that writers of different topics can work side by side.
 	Divisible bool
-	// Pace is pipeline.Pipeline.Pace.
-	Pace time.Duration
+	// Pace and Timeout are those of pipeline.Pipeline.
+	Pace, Timeout time.Duration
 }
 
 // Run is what a sink is told about one run of its pipeline.

@@ -17,7 +17,7 @@ type delivery struct {
 	held []*change.Batch
 	// room is how many may be held.
 	room int
-	// resumable is set if any checkpoint but the last accounts for rows.
+	// resumable is set if the end of a range may bring a checkpoint.
 	resumable bool
 	// sent is the last checkpoint that went out, and reached a later one that accounts for all that is held, or nil.
 	sent, reached change.Checkpoint
