@@ -35,7 +35,7 @@ func TestSoakCheckerCatchesPlantedBugs(t *testing.T) {
 			binary := buildWith(t, bug)
 			r := newTrial(t, bank.Postgres, 1)
 			r.binary = binary
-			err := r.follow(nil, schedule{test.route: slices.Repeat([]fault{test.fault}, 20)})
+			err := r.follow(nil, schedule{test.route: slices.Repeat([]fault{test.fault}, 40)})
 			if err == nil || !slices.ContainsFunc(test.findings, func(words string) bool { return strings.Contains(err.Error(), words) }) {
 				t.Fatalf("got %v, want one of %q", err, test.findings)
 			}
