@@ -99,10 +99,15 @@ func (a *Audit) CatchUp(ctx context.Context) error {
 		}
 		return err
 	})
-	if err == nil && a.started == 0 {
-		a.started = a.bank.Tick()
+	if err != nil || a.started > 0 {
+		return err
 	}
-	return err
+	a.started = a.bank.Tick()
+	if copied, is := a.destination.(mirror); is && copied.Kind == targets.ClickHouse {
+		// It shows rows before it stores their position. Until it has, a fault would start the copy again.
+		return a.Await(ctx, copied.checkPosition)
+	}
+	return nil
 }
 
 // Judge compares every value and every event, once writing has ended.

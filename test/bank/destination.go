@@ -46,6 +46,14 @@ func (m mirror) highestKeys(ctx context.Context) (keys []int64, err error) {
 	return keys, nil
 }
 
+func (m mirror) checkPosition(ctx context.Context) error {
+	stored, err := m.Number(ctx, "SELECT count(*) FROM _rowtide_checkpoints WHERE checkpoint != ''")
+	if err == nil && stored == 0 {
+		return errors.New("no position is stored")
+	}
+	return err
+}
+
 func (m mirror) rows(ctx context.Context, whole bool) (map[int64]row, error) {
 	body := "'" + unchanged + "'"
 	if whole {
