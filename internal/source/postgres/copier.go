@@ -57,7 +57,7 @@ func changedMeanwhile(err error) error {
 
 func (c *copier) prepare(ctx context.Context, exported string) error {
 	// Listing after the cut finds every table that had rows before it.
-	found, err := c.survey(ctx, c.conn)
+	found, err := c.survey(ctx)
 	if err != nil {
 		return err
 	}

@@ -31,7 +31,7 @@ type drift struct {
 func (d drift) due() []*table { return slices.Concat(d.stale, d.late) }
 
 func (s *session) findDrift(ctx context.Context) (found drift, err error) {
-	if found.survey, err = s.survey(ctx, s.conn); err != nil {
+	if found.survey, err = s.survey(ctx); err != nil {
 		return found, err
 	}
 	tables := found.survey.delivered()

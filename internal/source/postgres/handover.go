@@ -74,7 +74,7 @@ func (s *Source) Succeed(ctx context.Context, previous string, left change.Check
 // requireDelivered fails if a slot has a captured row after a position and up to an LSN. A reader stores no position while
 // its tables are idle, so the log itself has to tell. It reports whether the position's transaction ends in that stretch.
 func (s *session) requireDelivered(ctx context.Context, slot string, at position, end LSN) (ended bool, err error) {
-	found, err := s.survey(ctx, s.conn)
+	found, err := s.survey(ctx)
 	if err != nil {
 		return false, err
 	}

@@ -32,7 +32,7 @@ func (s *Source) List(ctx context.Context) (listings []source.Listing, err error
 }
 
 func (s *session) list(ctx context.Context) ([]source.Listing, error) {
-	found, err := s.survey(ctx, s.conn)
+	found, err := s.survey(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -77,7 +77,7 @@ func (s *session) list(ctx context.Context) ([]source.Listing, error) {
 // Tables returns the tables that would be delivered, as they are now.
 func (s *Source) Tables(ctx context.Context) (tables []*change.Table, err error) {
 	err = s.withSession(ctx, func(s *session) error {
-		found, err := s.survey(ctx, s.conn)
+		found, err := s.survey(ctx)
 		if err == nil {
 			tables, err = s.describeTables(ctx, found, found.wanted())
 		}

@@ -49,7 +49,7 @@ func (a acknowledging) Send(ctx context.Context, batch *change.Batch) error {
 }
 
 func (s *session) peek(ctx context.Context) error {
-	found, err := s.survey(ctx, s.conn)
+	found, err := s.survey(ctx)
 	if err == nil && found.publication == nil && !s.at.stored() {
 		found, err = s.borrowPublication(ctx)
 	}
@@ -90,7 +90,7 @@ func (s *session) borrowPublication(ctx context.Context) (survey, error) {
 	names, err := pgx.CollectRows(rows, pgx.RowTo[string])
 	for _, name := range names {
 		s.settings.Publication.Name = name
-		found, err := s.survey(ctx, s.conn)
+		found, err := s.survey(ctx)
 		lacks := func(t *table) bool { return !found.sends(t) || found.publication.sends[t.OID].filter != "" }
 		if err != nil || !slices.ContainsFunc(found.wanted(), lacks) {
 			s.server.Publication = quoteName(name)

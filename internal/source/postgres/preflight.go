@@ -53,7 +53,7 @@ func (s *Source) CheckPosition(ctx context.Context, stored change.Checkpoint) er
 		if err != nil || slot == nil && s.settings.Slot.DropOnStop || slot != nil && slot.Holder != 0 {
 			return err
 		}
-		found, err := s.survey(ctx, s.conn)
+		found, err := s.survey(ctx)
 		if err != nil {
 			return err
 		}
@@ -124,7 +124,7 @@ func (s *session) review(ctx context.Context, slot *slot, established bool) (*re
 	if !s.reviewVersion(r) {
 		return r, nil
 	}
-	found, err := s.survey(ctx, s.conn)
+	found, err := s.survey(ctx)
 	if err != nil {
 		return nil, err
 	}

@@ -41,13 +41,13 @@ type survey struct {
 }
 
 // survey takes one round trip, since a start needs several surveys.
-func (s *session) survey(ctx context.Context, conn *pgx.Conn) (survey, error) {
+func (s *session) survey(ctx context.Context) (survey, error) {
 	found, batch := survey{viaRoot: s.settings.Publication.ViaRoot}, &pgx.Batch{}
 	s.queueTables(batch, &found)
 	if s.settings.Snapshot.Mode != snapshot.InitialOnly {
 		s.queuePublication(batch, &found)
 	}
-	if err := conn.SendBatch(ctx, batch).Close(); err != nil {
+	if err := s.conn.SendBatch(ctx, batch).Close(); err != nil {
 		return found, fmt.Errorf("listing the tables and their publication: %w", err)
 	}
 	return found, s.arrange(found.tables)

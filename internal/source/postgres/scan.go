@@ -71,7 +71,7 @@ func (s *scan) refresh(ctx context.Context) error {
 		return err
 	}
 	s.types.Forget()
-	if s.found, err = s.survey(ctx, s.conn); err == nil {
+	if s.found, err = s.survey(ctx); err == nil {
 		s.fingerprint = fingerprint
 	}
 	return err
