@@ -8,6 +8,7 @@ import (
 	"io"
 	"net"
 	"net/netip"
+	"sync"
 	"sync/atomic"
 	"time"
 )
@@ -113,6 +114,61 @@ func (p *Proxy) DropReply(matches, final func([]byte) bool) Fired {
 		return false
 	})
 	return firedAfter(&dropped, 1, "no such request was answered")
+}
+
+// Before holds the next request that matches until something else has been done.
+func (p *Proxy) Before(matches func([]byte) bool, act func() error) Fired {
+	var first sync.Once
+	var outcome atomic.Pointer[error]
+	outcome.Store(new(errors.New("no such request was made")))
+	p.meddle(func(_ *link, way direction, data []byte) bool {
+		if way == request && matches(data) {
+			first.Do(func() { outcome.Store(new(act())) })
+		}
+		return true
+	})
+	return func(context.Context) error { return *outcome.Load() }
+}
+
+// A Manner is a way in which a connection ends while its client waits for an answer.
+type Manner string
+
+// The manners.
+const (
+	Unanswered   Manner = "closed with no answer"
+	HalfAnswered Manner = "closed in the middle of the answer"
+	Answered     Manner = "closed after the answer's first packet"
+	WithReset    Manner = "reset with no answer"
+)
+
+// Manners lists every manner.
+var Manners = []Manner{Unanswered, HalfAnswered, Answered, WithReset}
+
+// CutExchange counts the times that the server begins to answer, on any connection, and ends that connection at one of them.
+func (p *Proxy) CutExchange(number int64, manner Manner) Fired {
+	var exchanges atomic.Int64
+	var answering sync.Map
+	p.meddle(func(l *link, way direction, data []byte) bool {
+		if way == request {
+			answering.Delete(l)
+			return true
+		}
+		if _, begun := answering.Swap(l, nil); begun || exchanges.Add(1) != number {
+			return true
+		}
+		switch manner {
+		case HalfAnswered:
+			_, _ = l.client.Write(data[:len(data)/2])
+		case Answered:
+			_, _ = l.client.Write(data)
+		case WithReset:
+			l.reset()
+		case Unanswered:
+		}
+		l.close()
+		return false
+	})
+	return firedAfter(&exchanges, number, "there were too few exchanges")
 }
 
 // ImpersonateBroker puts the proxy's address for a Kafka broker's in its replies, which keeps clients on the proxy.

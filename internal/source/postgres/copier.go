@@ -148,6 +148,10 @@ func (c *copier) addReader(ctx context.Context, exported string, tables []*table
 		statements = append(statements, table.lock())
 	}
 	_, err = conn.Exec(ctx, strings.Join(append(statements, "SAVEPOINT locked"), ";"))
+	// Which of these it is depends on the release, and on how far the exporter's session has got with ending.
+	if hasCode(err, codeUndefinedObject, codeBadParameter, codeWrongState) {
+		return fault.Transient.Errorf("the connection that exported the snapshot is lost: %s", err.Error())
+	}
 	return err
 }
 

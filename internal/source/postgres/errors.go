@@ -19,6 +19,8 @@ import (
 const (
 	codeUndefinedTable  = "42P01"
 	codeUndefinedColumn = "42703"
+	codeUndefinedObject = "42704"
+	codeBadParameter    = "22023"
 	codeDuplicateObject = "42710"
 	codeUniqueViolation = "23505"
 	codeUndefinedFile   = "58P01"
@@ -63,13 +65,18 @@ func (s *Source) classify(err error) error {
 	if _, found := errors.AsType[*tls.CertificateVerificationError](err); found {
 		return fault.Operator.Errorf("%w; check database.sslrootcert, and that the certificate names database.hostname", err)
 	}
-	_, network := errors.AsType[net.Error](err)
-	_, connecting := errors.AsType[*pgconn.ConnectError](err)
-	if network || connecting || pgconn.SafeToRetry(err) ||
-		errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, context.DeadlineExceeded) {
+	if isOutage(err) {
 		return fault.Transient.Errorf("PostgreSQL is out of reach: %w", pgconnect.WithoutRepeats(err))
 	}
 	return err
+}
+
+// isOutage recognises a connection that failed. If it does while pgx awaits an answer, pgx may tell only that it is closed.
+func isOutage(err error) bool {
+	_, network := errors.AsType[net.Error](err)
+	_, connecting := errors.AsType[*pgconn.ConnectError](err)
+	return network || connecting || pgconn.SafeToRetry(err) || errors.Is(err, pgconn.ErrConnClosed) ||
+		errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, context.DeadlineExceeded)
 }
 
 func (s *Source) classifyRefusal(err error, refusal *pgconn.PgError) error {
