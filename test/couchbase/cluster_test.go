@@ -3,6 +3,7 @@
 package couchbase
 
 import (
+	"bytes"
 	"crypto/rand"
 	"fmt"
 	"maps"
@@ -89,4 +90,16 @@ func TestEphemeralBucketIsMirroredWithoutWaitingForADisk(t *testing.T) {
 	t.Parallel()
 	cluster, source := standIn(t, dcp.Options{Ephemeral: true})
 	converge(t, cluster, startMirror(t, source, targets.SQLite, servers.Properties{"couchbase.persistence.polling.interval": "0"}).replica)
+
+	// By default the bucket is asked for its type, and an answer that is lost must not be taken for a no.
+	entrance := rig.NewProxy(t, source.Address())
+	address, err := cluster.Entrance(int(entrance.Port()))
+	servers.Must(t, err)
+	entrance.Redirect(address)
+	asksForType := func(request []byte) bool { return bytes.HasSuffix(request, []byte("config")) }
+	dropped := entrance.DropReply(asksForType, func([]byte) bool { return true })
+	m := newMirror(t, source, targets.SQLite)
+	m.run(strings.Replace(source.URL(), source.Address(), entrance.Address, 1))
+	m.await(dropped)
+	converge(t, cluster, m.replica)
 }

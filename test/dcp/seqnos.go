@@ -106,6 +106,10 @@ func lastIn(collection uid, items []*item) uint64 {
 // stat knows one group, which it sends as a response for each number and then an empty one.
 func (conn *connection) stat(request packet) packet {
 	group, only, _ := strings.Cut(string(request.key), " ")
+	if group == "config" && conn.cluster.options.Ephemeral {
+		conn.reply(request, packet{key: []byte("ep_bucket_type"), value: []byte("ephemeral")})
+		return packet{}
+	}
 	if group != "vbucket-seqno" {
 		return packet{status: statusNotFound}
 	}

@@ -148,22 +148,6 @@ func (c *cluster) branches(ctx context.Context, vbucket uint16) (branches, error
 	return log, err
 }
 
-// isEphemeral reports whether the bucket is known to have no disk. Not every user may ask.
-func (c *cluster) isEphemeral(ctx context.Context) bool {
-	result, err := await(ctx, patience, func(done func(*gocbcore.StatsResult, error)) (gocbcore.PendingOp, error) {
-		return c.data.Stats(gocbcore.StatsOptions{Key: "config"}, done)
-	})
-	if err != nil {
-		return false
-	}
-	for _, server := range result.Servers {
-		if server.Stats["ep_bucket_type"] == "ephemeral" {
-			return true
-		}
-	}
-	return false
-}
-
 // eachVBucket works on all of them at once.
 func (c *cluster) eachVBucket(ctx context.Context, work func(context.Context, uint16) error) error {
 	group, ctx := fault.NewGroup(ctx)

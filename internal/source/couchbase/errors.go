@@ -24,6 +24,14 @@ func refuse(property, format string, arguments ...any) error {
 
 func denied(err error) bool { return errors.Is(err, gocbcore.ErrAuthenticationFailure) }
 
+// statusOf returns the status with which a node turned a request down, and StatusSuccess if none did.
+func statusOf(err error) memd.StatusCode {
+	if answer, found := errors.AsType[*gocbcore.KeyValueError](err); found {
+		return answer.StatusCode
+	}
+	return memd.StatusSuccess
+}
+
 // fromNode reports whether a node refused a connection or could not be reached.
 func fromNode(err error) bool {
 	_, answered := errors.AsType[*gocbcore.KeyValueError](err)
@@ -55,13 +63,12 @@ func (s *Settings) explain(action string, err error) error {
 }
 
 func (s *Settings) explainLogin(err error) error {
-	answer, _ := errors.AsType[*gocbcore.KeyValueError](err)
 	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
 	switch {
 	case untrusted:
 		return refuse(authorityProperty, "the server is not trusted (%s); set %s to the cluster's root certificate, "+
 			"and connect by a name that the node's certificate holds", plainly(err), authorityProperty)
-	case errors.Is(err, gocbcore.ErrBucketNotFound), answer != nil && answer.StatusCode == memd.StatusAccessError:
+	case errors.Is(err, gocbcore.ErrBucketNotFound), statusOf(err) == memd.StatusAccessError:
 		return refuse(BucketProperty, "bucket %s does not exist, or the user has no role on it; correct %s, or grant the role "+
 			"Data DCP Reader (data_dcp_reader) on the bucket", s.Bucket, BucketProperty)
 	case denied(err):

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/couchbase/gocbcore/v10"
+	"github.com/couchbase/gocbcore/v10/memd"
 
 	"github.com/rowtide/rowtide/internal/fault"
 	"github.com/rowtide/rowtide/internal/source"
@@ -45,7 +46,10 @@ func (s *session) isSafe(ctx context.Context, st *stream, seqno uint64) (bool, e
 
 // poll raises what is safe in each stream, whenever the session is waiting for that.
 func (s *session) poll(ctx context.Context) error {
-	ephemeral := s.cluster.isEphemeral(ctx)
+	ephemeral, err := s.isEphemeral(ctx)
+	if err != nil {
+		return err
+	}
 	for {
 		select {
 		case <-s.pollWanted:
@@ -66,6 +70,21 @@ func (s *session) poll(ctx context.Context) error {
 			return err
 		}
 	}
+}
+
+// isEphemeral reports whether the bucket is known to have no disk. Not every user may ask, but some node has to answer.
+func (s *session) isEphemeral(ctx context.Context) (bool, error) {
+	result, err := await(ctx, patience, func(done func(*gocbcore.StatsResult, error)) (gocbcore.PendingOp, error) {
+		return s.cluster.data.Stats(gocbcore.StatsOptions{Key: "config"}, done)
+	})
+	if err == nil {
+		for _, node := range result.Servers {
+			if err = node.Error; err == nil || statusOf(err) != memd.StatusSuccess {
+				return node.Stats["ep_bucket_type"] == "ephemeral", nil
+			}
+		}
+	}
+	return false, s.explain("ask for the bucket's type", err)
 }
 
 // observe asks each copy of a vBucket how much it holds of the stream's branch. No answer leaves the changes waiting.

@@ -67,10 +67,13 @@ func (s scan) fill(ctx context.Context, collection uint32, views []*view) error 
 		return err
 	}
 	fences, err := s.seqnosOf(ctx, collection)
+	ephemeral := false
+	if err == nil && s.pollInterval > 0 {
+		ephemeral, err = s.isEphemeral(ctx)
+	}
 	if err != nil {
 		return err
 	}
-	ephemeral := s.pollInterval > 0 && s.cluster.isEphemeral(ctx)
 	return s.eachView(ctx, views, func(ctx context.Context, v *view) error {
 		v.fence = fences[v.vbucket]
 		return s.awaitSafe(ctx, v, ephemeral)
