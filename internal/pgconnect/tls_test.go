@@ -3,11 +3,13 @@
 package pgconnect
 
 import (
+	"cmp"
 	"strconv"
 	"strings"
 	"testing"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/rowtide/rowtide/internal/config"
 	"github.com/rowtide/rowtide/test/servers"
@@ -53,6 +55,41 @@ func TestEachModeAgainstPostgreSQL(t *testing.T) {
 			}
 			if got := outcome(t, values); !strings.Contains(got, test.want) {
 				t.Errorf("got %q, want %q", got, test.want)
+			}
+		})
+	}
+}
+
+func TestTransportThatIsAlwaysTurnedAwayExplainsNoFailure(t *testing.T) {
+	rules := []string{"hostnossl all encrypted all reject", "host all banned all reject"}
+	secure := servers.NewPostgres(t, servers.PostgresOptions{TLS: true, HBA: rules})
+	secure.Admin().Exec(t, "CREATE ROLE encrypted LOGIN PASSWORD 'right'")
+	plain := servers.NewPostgres(t, servers.PostgresOptions{HBA: rules})
+
+	for name, test := range map[string]struct {
+		server *servers.Postgres
+		values config.Values
+		want   string
+	}{
+		"passed over, then turned away":     {secure, config.Values{"targetServerType": "secondary"}, ""},
+		"turned away, then a bad password":  {secure, config.Values{"sslmode": "allow", "password": "wrong"}, "28P01"},
+		"turned away twice":                 {secure, config.Values{"user": "banned"}, codeNotAdmitted},
+		"turned away where there is no TLS": {plain, nil, codeNotAdmitted},
+		"turned away after a dead address":  {plain, config.Values{"hostname": "127.0.0.2," + servers.Host}, codeNotAdmitted},
+	} {
+		t.Run(name, func(t *testing.T) {
+			values := config.Values{
+				"database.port": strconv.Itoa(test.server.Port()), "database.dbname": "postgres",
+				"database.user": "encrypted", "database.password": "right",
+			}
+			for option, value := range test.values {
+				values["database."+option] = value
+			}
+			settings, err := build(values)
+			servers.Must(t, err)
+			_, err = pgx.ConnectConfig(t.Context(), settings)
+			if got := cmp.Or(Refusal(err), &pgconn.PgError{}).Code; err == nil || got != test.want {
+				t.Errorf("got the code %q, want %q, of: %v", got, test.want, err)
 			}
 		})
 	}

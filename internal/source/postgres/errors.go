@@ -59,7 +59,7 @@ func (s *Source) classify(err error) error {
 	if err == nil {
 		return nil
 	}
-	if refusal, found := errors.AsType[*pgconn.PgError](err); found {
+	if refusal := pgconnect.Refusal(err); refusal != nil {
 		return s.classifyRefusal(err, refusal)
 	}
 	if _, found := errors.AsType[*tls.CertificateVerificationError](err); found {
@@ -99,8 +99,8 @@ func (s *Source) historyLost(format string, arguments ...any) error {
 
 // refusalOf returns the server's error if its SQLSTATE starts with one of some prefixes, and otherwise nil.
 func refusalOf(err error, prefixes ...string) *pgconn.PgError {
-	refusal, found := errors.AsType[*pgconn.PgError](err)
-	if found && slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(refusal.Code, prefix) }) {
+	refusal := pgconnect.Refusal(err)
+	if refusal != nil && slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(refusal.Code, prefix) }) {
 		return refusal
 	}
 	return nil

@@ -40,8 +40,8 @@ func classifyPostgres(err error, lost bool) error {
 	if err == nil {
 		return nil
 	}
-	refusal, found := errors.AsType[*pgconn.PgError](err)
-	if !found {
+	refusal := pgconnect.Refusal(err)
+	if refusal == nil {
 		return classifyTransport(schema.PostgreSQL, pgconnect.WithoutRepeats(err), lost)
 	}
 	switch {
