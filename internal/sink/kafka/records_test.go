@@ -126,6 +126,13 @@ func TestTopicMayDependOnTheRow(t *testing.T) {
 	expectFault(t, f.try(f.open(f.sink(), `{}`), `{}`, "4=null"), fault.BadRecord, `id="4"`, "no topic")
 }
 
+func TestTooFewBrokersForANewTopicAreAnOutage(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, cluster(t))
+	f.TopicGroups = []kafka.TopicGroup{{Name: "default", Partitions: 1, ReplicationFactor: 2}}
+	expectFault(t, f.try(f.open(f.sink(), ""), `{}`, "1=first"), fault.Transient, "topic.creation.default.*", "a broker is only down")
+}
+
 func TestFirstMatchingGroupCreatesTheTopic(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t, cluster(t))

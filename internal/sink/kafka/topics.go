@@ -13,6 +13,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/rowtide/rowtide/internal/broker"
+	"github.com/rowtide/rowtide/internal/fault"
 )
 
 const maxMessageBytes = "max.message.bytes"
@@ -77,6 +78,9 @@ func (w *writer) create(name string) (broker.Layout, error) {
 		return broker.Layout{}, err
 	}
 	layout, err := broker.Create(w.producer.alive, w.creator(), group.topic(name))
+	if errors.Is(err, kerr.InvalidReplicationFactor) { // Enough brokers were up for the preflight, so one is likely down.
+		return broker.Layout{}, fault.Transient.Errorf("%w, unless a broker is only down", group.explain(err))
+	}
 	if err != nil {
 		return broker.Layout{}, group.explain(err)
 	}
