@@ -38,8 +38,9 @@ type watcher struct {
 	// unsettled is the catalog's at the last review that did leave something open, and rested is when that may be repeated.
 	unsettled string
 	rested    time.Time
-	// running holds the ids of the transactions that were writing at the last look.
+	// running holds the ids of the transactions that were writing at the last look, if there was one.
 	running []uint32
+	looked  bool
 	fence   LSN
 }
 
@@ -121,6 +122,9 @@ func (w *watcher) look(ctx context.Context) error {
 	earlier := w.running
 	if w.running, err = runningIDs(ctx, w.conn); err != nil {
 		return err
+	}
+	if !w.looked { // Any of them may have been writing for long.
+		earlier, w.looked = slices.Clone(w.running), true
 	}
 	if fingerprint == w.fingerprint {
 		w.writers = writers
