@@ -121,7 +121,7 @@ func (c *copier) request(ctx context.Context, statement string) error {
 	if timer.Stop() {
 		return err
 	}
-	if err := <-withdrawn; err != nil {
+	if err := <-withdrawn; err != nil && myconnect.Code(err) != codeNoSuchSession {
 		return err
 	}
 	return fmt.Errorf("%w: a long write or an open transaction keeps the snapshot from its lock; "+
