@@ -67,7 +67,7 @@ func TestProblemNamesThePropertyAndNeverItsValue(t *testing.T) {
 		property := test[0]
 		problems := overlay(valid, broker.Properties{property: test[1]}).Validate()
 		if len(problems) != 1 || problems[0].Property != property || !strings.HasPrefix(problems[0].Message, property) {
-			t.Errorf("%s=%s: got %q", property, test[1], problems)
+			t.Errorf("%s=%s: got %v", property, test[1], problems)
 		} else if strings.Contains(problems[0].Message, secret) {
 			t.Errorf("the secret is in: %s", problems[0].Message)
 		}

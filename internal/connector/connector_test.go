@@ -190,7 +190,7 @@ func TestRefusalNamesItsProperty(t *testing.T) {
 		connector, report := worker.Parse(with(config.Values{name: value}))
 		if connector != nil || len(report.Problems) != 1 ||
 			report.Problems[0].Property != name || !strings.HasPrefix(report.Problems[0].Message, name) {
-			t.Errorf("%s=%s gave %q", name, value, report.Problems)
+			t.Errorf("%s=%s gave %v", name, value, report.Problems)
 		}
 	}
 }
@@ -208,7 +208,7 @@ func TestWorkerCanForbidWhatAConnectorAsks(t *testing.T) {
 	} {
 		_, report := newWorker(t, test.worker).Parse(with(test.connector))
 		if len(report.Problems) != 1 || report.Problems[0].Property != name {
-			t.Errorf("want one problem with %s, got %q", name, report.Problems)
+			t.Errorf("want one problem with %s, got %v", name, report.Problems)
 		}
 	}
 }

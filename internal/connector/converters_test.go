@@ -37,7 +37,7 @@ func TestConverterRefusalSaysWhy(t *testing.T) {
 	} {
 		_, report := newWorker(t, nil).Parse(with(values))
 		if len(report.Problems) != 1 || !strings.Contains(report.Problems[0].Message, want) {
-			t.Errorf("got %q, want %q", report.Problems, want)
+			t.Errorf("got %v, want %q", report.Problems, want)
 		}
 	}
 }

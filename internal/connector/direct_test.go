@@ -143,7 +143,7 @@ func TestDirectConfigBlamesTheSinksPropertiesByTheirWholeNames(t *testing.T) {
 	} {
 		_, report := worker.Parse(with(values))
 		if len(report.Problems) != 1 || report.Problems[0].Property != property || !strings.Contains(report.Problems[0].Message, property) {
-			t.Errorf("want one problem with %s, got %q", property, report.Problems)
+			t.Errorf("want one problem with %s, got %v", property, report.Problems)
 		}
 	}
 }

@@ -31,6 +31,6 @@ func TestValidateLooksAtBothServersAndChangesNothing(t *testing.T) {
 	problems := worker.Validate(t.Context(), values).Problems
 	if len(problems) != 2 || !strings.Contains(problems[0].Message, `authentication failed for user "${env:ROLE}"`) ||
 		problems[1].Property != "topic.creation.default.replication.factor" || strings.Contains(problems[0].Message, "private_role") {
-		t.Errorf("got %q", problems)
+		t.Errorf("got %v", problems)
 	}
 }

@@ -95,13 +95,10 @@ func (t *Task) Run(ctx context.Context) error {
 		defer t.followSignals(ctx)()
 	}
 	t.skipper.running = ctx
-	if err := t.checkSinkAtStart(ctx); err != nil {
-		return t.redact(err)
-	}
 	loop := pipeline.Pipeline{
 		Source: t.source, Sink: t.sink, WholeTransactions: t.feed.transactional && t.run.sink.HoldsTables,
 		Pace: t.run.sink.Pace, Timeout: t.run.sink.Timeout,
-		Log: t.run.Log, Meter: t.run.Meter, Health: t.reportHealth, Owns: t.run.Owns,
+		Log: t.run.Log, Meter: t.run.Meter, Health: t.reportHealth, Owns: t.run.Owns, Ready: t.checkSinkAtStart,
 	}
 	return t.redact(loop.Run(ctx))
 }

@@ -8,19 +8,24 @@ type Problem struct {
 	Property string
 	// Message gives the cause, then the exact SQL or setting that fixes it.
 	Message string
+	// Passing marks a state that a restart or a failover also leads through. It refuses a new pipeline, but any other waits it out.
+	Passing bool
 }
 
 // Problems is the outcome of a preflight check.
 type Problems []Problem
 
-// Err returns the problems as one error that needs an operator, or nil if there are none.
+// Err returns the problems as one error, or nil if there are none. It needs an operator unless all of them are passing.
 func (p Problems) Err() error {
 	if len(p) == 0 {
 		return nil
 	}
-	messages := make([]string, len(p))
+	class, messages := Transient, make([]string, len(p))
 	for i, problem := range p {
 		messages[i] = problem.Message
+		if !problem.Passing {
+			class = Operator
+		}
 	}
-	return Operator.Errorf("%s", strings.Join(messages, "\n"))
+	return class.Errorf("%s", strings.Join(messages, "\n"))
 }

@@ -61,6 +61,10 @@ type Pipeline struct {
 	// Owns, if set, returns nil if the pipeline was this process's to run at some moment during the call, and ErrNotOwner if
 	// it no longer is. Any other error is an outage.
 	Owns func(context.Context) error
+	// Ready, if set, must succeed once before the sink is first opened. Its errors count as the sink's.
+	Ready func(context.Context) error
+
+	ready bool
 }
 
 // Run moves changes, retrying through outages. It returns nil when the source is exhausted, ctx ends or the
@@ -97,6 +101,12 @@ func (p *Pipeline) Run(ctx context.Context) error {
 
 // attempt runs one session, and calls flowing once changes do.
 func (p *Pipeline) attempt(ctx context.Context, flowing func()) error {
+	if !p.ready && p.Ready != nil {
+		if err := p.Ready(ctx); err != nil {
+			return err
+		}
+		p.ready = true
+	}
 	if err := Confirm(ctx, p.Owns); err != nil {
 		return err
 	}

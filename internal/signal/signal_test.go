@@ -109,7 +109,7 @@ func TestMalformedSignalIsRefusedWithTheReason(t *testing.T) {
 func TestKafkaChannelNeedsItsBrokers(t *testing.T) {
 	report := config.Declarations{new(Settings).Properties()}.Apply(config.Values{"signal.enabled.channels": "kafka"}, config.Providers{})
 	if len(report.Problems) != 1 || !strings.HasPrefix(report.Problems[0].Message, "signal.kafka.bootstrap.servers is required") {
-		t.Errorf("got %q", report.Problems)
+		t.Errorf("got %v", report.Problems)
 	}
 }
 

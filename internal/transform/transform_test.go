@@ -155,7 +155,7 @@ func TestMistakeIsRefusedUnderItsProperty(t *testing.T) {
 		report := new(Chain).Properties(Transforms, values).Apply(values, config.Providers{})
 		if len(report.Problems) != 1 || report.Problems[0].Property != property || !strings.HasPrefix(report.Problems[0].Message, property) ||
 			len(report.Warnings) > 0 {
-			t.Errorf("%s gave %q and %q", test[0], report.Problems, report.Warnings)
+			t.Errorf("%s gave %v and %q", test[0], report.Problems, report.Warnings)
 		}
 	}
 }
@@ -165,7 +165,7 @@ func TestStrayOptionAndUnlistedTransformDrawWarnings(t *testing.T) {
 	report := new(Chain).Properties(Transforms, values).Apply(values, config.Providers{})
 	if len(report.Problems) > 0 || len(report.Warnings) != 2 || !strings.HasSuffix(report.Warnings[0], "transforms.t.exclude") ||
 		!strings.HasPrefix(report.Warnings[1], "transform unlisted has no effect") {
-		t.Errorf("got %q and %q", report.Problems, report.Warnings)
+		t.Errorf("got %v and %q", report.Problems, report.Warnings)
 	}
 }
 

@@ -4,6 +4,7 @@ package replica
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"slices"
@@ -68,7 +69,7 @@ func TestMirrorKilledDuringItsFirstCopyEqualsItsSource(t *testing.T) {
 		proxy := intercept(t, &mirror.source)
 		r.exec(`CREATE TABLE pages (id int PRIMARY KEY, body text); CREATE TABLE visits (page int); ALTER TABLE visits REPLICA IDENTITY FULL;
 			INSERT INTO pages SELECT id, repeat(md5(id::text), 50) FROM generate_series(1, 4000) id; INSERT INTO visits VALUES (1), (1)`)
-		for round, megabytes := range []int{2, 5} { // Of more than six.
+		for round, megabytes := range []int{2, 4} { // Of more than six.
 			proxy.HoldAfter(megabytes << 20)
 			r.start()
 			r.await(proxy.Holding)
@@ -179,4 +180,26 @@ func TestSinkKilledUnderWritesAppliesEachRecordOnce(t *testing.T) {
 		stopWriting()
 		r.awaitEqual()
 	}, targets.ClickHouse)
+}
+
+func TestPipelineThatStartsWhileItsTargetIsReadOnlyWaits(t *testing.T) {
+	t.Parallel()
+	r, _ := newMirrored(t, targets.Postgres)
+	r.begin("CREATE TABLE items (id int PRIMARY KEY); INSERT INTO items VALUES (1)")
+	r.stop()
+	name, err := r.target.Value(t.Context(), "SELECT current_database()::text")
+	servers.Must(t, err)
+	const setReadOnly = "BEGIN READ WRITE; ALTER DATABASE %s SET default_transaction_read_only = %t; COMMIT"
+	r.target.Exec(t, fmt.Sprintf(setReadOnly, name, true))
+	r.exec("INSERT INTO items VALUES (2)")
+
+	r.start()
+	r.await(func(context.Context) error {
+		if !strings.Contains(r.log(), "read-only") {
+			return errors.New("no outage is logged")
+		}
+		return nil
+	})
+	r.target.Exec(t, fmt.Sprintf(setReadOnly, name, false))
+	r.awaitEqual()
 }

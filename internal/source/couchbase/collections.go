@@ -109,7 +109,8 @@ func (s *Settings) absence(missing []string) refusal {
 	if s.selection.scope != "" {
 		kind, property = "scope", scopeProperty
 	}
-	return refusal{property, fmt.Sprintf("bucket %s has no %s %s; create it, which needs Couchbase 7 or later, or correct %s",
+	return refusal{Property: property, Message: fmt.Sprintf(
+		"bucket %s has no %s %s; create it, which needs Couchbase 7 or later, or correct %s",
 		s.Bucket, kind, strings.Join(missing, ", "), property)}
 }
 

@@ -19,7 +19,7 @@ type refusal fault.Problem
 func (r refusal) Error() string { return r.Message }
 
 func refuse(property, format string, arguments ...any) error {
-	return refusal{property, fmt.Sprintf(format, arguments...)}
+	return refusal{Property: property, Message: fmt.Sprintf(format, arguments...)}
 }
 
 func denied(err error) bool { return errors.Is(err, gocbcore.ErrAuthenticationFailure) }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 	"time"
 
 	"github.com/couchbase/gocbcore/v10"
@@ -72,19 +73,27 @@ func (s *session) poll(ctx context.Context) error {
 	}
 }
 
-// isEphemeral reports whether the bucket is known to have no disk. Not every user may ask, but some node has to answer.
+// isEphemeral reports whether the bucket is known to have no disk. A server may forbid the question, or not understand it.
 func (s *session) isEphemeral(ctx context.Context) (bool, error) {
+	const action = "ask for the bucket's type"
 	result, err := await(ctx, patience, func(done func(*gocbcore.StatsResult, error)) (gocbcore.PendingOp, error) {
 		return s.cluster.data.Stats(gocbcore.StatsOptions{Key: "config"}, done)
 	})
-	if err == nil {
-		for _, node := range result.Servers {
-			if err = node.Error; err == nil || statusOf(err) != memd.StatusSuccess {
-				return node.Stats["ep_bucket_type"] == "ephemeral", nil
-			}
-		}
+	if err != nil {
+		return false, s.explain(action, err)
 	}
-	return false, s.explain("ask for the bucket's type", err)
+	final := []memd.StatusCode{memd.StatusAccessError, memd.StatusKeyNotFound, memd.StatusNotSupported, memd.StatusUnknownCommand}
+	refused, failure := false, errNoAnswer
+	for _, node := range result.Servers {
+		if failure = node.Error; failure == nil {
+			return node.Stats["ep_bucket_type"] == "ephemeral", nil
+		}
+		refused = refused || denied(failure) || slices.Contains(final, statusOf(failure))
+	}
+	if refused {
+		return false, nil
+	}
+	return false, s.explain(action, failure)
 }
 
 // observe asks each copy of a vBucket how much it holds of the stream's branch. No answer leaves the changes waiting.

@@ -27,3 +27,11 @@ func TestLoginIsRetriedOnlyWhileTheServerStarts(t *testing.T) {
 		}
 	}
 }
+
+func TestMemberWithNoConfigIsWaitedForAndAStandaloneServerIsNot(t *testing.T) {
+	for want, found := range map[fault.Class]*server{fault.Transient: {Uninitiated: true}, fault.Operator: {}} {
+		if err := new(Source).reviewSetup(found).Err(); err == nil || fault.ClassOf(err) != want {
+			t.Errorf("got %v of class %s, want %s", err, fault.ClassOf(err), want)
+		}
+	}
+}

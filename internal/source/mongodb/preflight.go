@@ -84,8 +84,8 @@ func (s *Source) review(ctx context.Context, server *server) (found survey, prob
 
 func (s *Source) reviewSetup(server *server) fault.Problems {
 	switch {
-	case server.Uninitiated:
-		return problem(ConnectionProperty, uninitiatedRemedy)
+	case server.Uninitiated: // A member that is starting says so too, until it has loaded its set's config.
+		return fault.Problems{{Property: ConnectionProperty, Message: uninitiatedRemedy, Passing: true}}
 	case server.SetName == "" && !server.sharded():
 		return problem(ConnectionProperty, "the server is a standalone one, and only a replica set has a change stream. One member is enough: "+
 			"restart mongod with --replSet rs0 (replication.replSetName in mongod.conf), and with --keyFile if it requires a login; "+

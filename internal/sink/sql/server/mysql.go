@@ -89,9 +89,9 @@ func (c mysqlConn) Check(ctx context.Context, creates bool) (fault.Problems, err
 	if err != nil {
 		return nil, err
 	}
-	readOnly, database, account := rows[0][0], rows[0][1], rows[0][2]
-	if readOnly != "0" && readOnly != "OFF" {
-		return fault.Problems{problem("the target is read-only; name its primary in the URL, or run: SET GLOBAL read_only = OFF")}, nil
+	writesOff, database, account := rows[0][0], rows[0][1], rows[0][2]
+	if writesOff != "0" && writesOff != "OFF" {
+		return readOnly("the target is read-only; name its primary in the URL, or run: SET GLOBAL read_only = OFF"), nil
 	}
 	if !creates {
 		return nil, nil

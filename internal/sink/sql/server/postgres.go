@@ -243,13 +243,12 @@ func (c *postgresConn) Check(ctx context.Context, creates bool) (fault.Problems,
 	if err != nil {
 		return nil, err
 	}
-	standby, readOnly, user, namespace, mayCreate := rows[0][0], rows[0][1], rows[0][2], rows[0][3], rows[0][4]
+	standby, writesOff, user, namespace, mayCreate := rows[0][0], rows[0][1], rows[0][2], rows[0][3], rows[0][4]
 	switch {
 	case standby == "true":
-		return fault.Problems{problem("the target is a standby, which takes no writes; name its primary in the URL")}, nil
-	case readOnly == "on":
-		return fault.Problems{problem(
-			"the target is read-only; run: ALTER ROLE " + user + " SET default_transaction_read_only = off")}, nil
+		return readOnly("the target is a standby, which takes no writes; name its primary in the URL"), nil
+	case writesOff == "on":
+		return readOnly("the target is read-only; run: ALTER ROLE " + user + " SET default_transaction_read_only = off"), nil
 	case namespace == "":
 		return fault.Problems{problem("no schema in the target's search path exists and may be used; run: CREATE SCHEMA " +
 			"with the name in currentSchema and AUTHORIZATION " + user)}, nil

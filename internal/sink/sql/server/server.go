@@ -86,6 +86,11 @@ func classifyTransport(dialect schema.Dialect, err error, lost bool) error {
 	return fault.Operator.Errorf("%v: %w", dialect, err)
 }
 
+// readOnly is the problem of a server that takes no writes, as during a failover.
+func readOnly(message string) fault.Problems {
+	return fault.Problems{{Property: sink.URLProperty, Message: message, Passing: true}}
+}
+
 func problem(message string) fault.Problem {
 	return fault.Problem{Property: sink.URLProperty, Message: message}
 }
