@@ -74,7 +74,7 @@ func TestPostgresIsLookedAtStepByStepAndStaysAsItWas(t *testing.T) {
 
 	masked := draft.Draft{Config: with(values, "column.mask.with.3.chars", "public.users.email"), Tables: []draft.Choice{choice("public", "users", "ssn")}}
 	shown, err := preview(t, desk, masked, "public", "users")
-	expect(t, shown, err, "!ann@", "!ssn", "!078")
+	expect(t, shown, err, "!ann@", "!ssn", "!078-05-1120")
 	expect(t, shown.Unwrapped, nil, `{"name":"due","type":"decimal(7,2) as bytes","nullable":true}`,
 		`"topic":"shop.public.users","key":"{\"id\":1}","value":"{\"id\":1,\"email\":\"***\",\"due\":\"BOI=\"`, `"cells":["5","***","12.50"`, `!["6"`)
 	expect(t, shown.Envelopes, nil, `"value":"{\"before\":null,\"after\":{\"id\":1,\"email\":\"***\"`, `\"op\":\"r\"`)

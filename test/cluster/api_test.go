@@ -35,8 +35,13 @@ func (c caller) want(code int, method, path string, body any, words ...string) {
 // await waits for a reply that mentions some words.
 func (c caller) await(path string, words ...string) {
 	c.t.Helper()
+	c.awaitAt("/connectors/"+c.name+path, words...)
+}
+
+func (c caller) awaitAt(path string, words ...string) {
+	c.t.Helper()
 	servers.Eventually(c.t, func(ctx context.Context) error {
-		reply, err := c.worker.Expect(ctx, http.MethodGet, "/connectors/"+c.name+path, nil)
+		reply, err := c.worker.Expect(ctx, http.MethodGet, path, nil)
 		if err == nil && slices.ContainsFunc(words, func(word string) bool { return !strings.Contains(string(reply.Body), word) }) {
 			return fmt.Errorf("%s at %s lacks one of %q: %s", path, c.worker.Address(), words, reply.Body)
 		}
@@ -62,9 +67,7 @@ func TestAnyWorkerAnswersAnyCallOverTLSWithALogin(t *testing.T) {
 		ask := caller{t, worker, "mirror"}
 		ask.await("/offsets", `"lsn"`)
 		ask.await("/snapshot", "IDLE")
-		summary, err := worker.Expect(t.Context(), http.MethodGet, "/pipelines/mirror", nil)
-		servers.Must(t, err)
-		rig.WantMentions(t, string(summary.Body), `"kind":"direct"`, `"problem":null`, `{"name":"public.orders","read":`)
+		ask.awaitAt("/pipelines/mirror", `"kind":"direct"`, `"problem":null`, `{"name":"public.orders","read":`)
 		ask.want(http.StatusAccepted, http.MethodPost, "/verify", nil)
 		ask.await("/verify", `"running":false`, `"verdict":"equal"`)
 		ask.want(http.StatusAccepted, http.MethodPost, "/snapshot", map[string][]string{"tables": {"public.orders"}})

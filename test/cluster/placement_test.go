@@ -11,12 +11,12 @@ import (
 	"github.com/rowtide/rowtide/test/servers"
 )
 
-// senderOf waits until a connector streams, and returns the server process that serves it. A restart would change that.
-func senderOf(t *testing.T, database *servers.Database, slot string) (pid int) {
+// senderOf waits until a connector streams from a server process other than a former one, and returns it. A restart changes that.
+func senderOf(t *testing.T, database *servers.Database, slot string, former int) (pid int) {
 	t.Helper()
 	servers.Eventually(t, func(ctx context.Context) (err error) {
-		pid, err = servers.Query[int](ctx, database, `SELECT pid FROM pg_replication_slots JOIN pg_stat_replication ON pid = active_pid
-			WHERE state = 'streaming' AND slot_name = '`+slot+"'")
+		pid, err = servers.Query[int](ctx, database, fmt.Sprintf(`SELECT pid FROM pg_replication_slots
+			JOIN pg_stat_replication ON pid = active_pid WHERE state = 'streaming' AND slot_name = '%s' AND pid <> %d`, slot, former))
 		return err
 	})
 	return pid
@@ -39,15 +39,15 @@ func TestOnlyWhatMustMoveIsInterrupted(t *testing.T) {
 		before, moves := placed, 0
 		placed = c.settle()
 		for name := range placed {
-			sender := senderOf(t, database, name)
 			switch {
 			case before[name] == nil:
+				senders[name] = senderOf(t, database, name, 0)
 			case !slices.Equal(before[name], placed[name]):
 				moves++
-			case sender != senders[name]:
+				senders[name] = senderOf(t, database, name, senders[name]) // The former one may take a moment to end.
+			case senderOf(t, database, name, 0) != senders[name]:
 				t.Fatalf("%s: %s stayed on its worker, but was restarted", event, name)
 			}
-			senders[name] = sender
 		}
 		if moves != want {
 			t.Fatalf("%s: %d connectors moved, want %d: from %v to %v", event, moves, want, before, placed)

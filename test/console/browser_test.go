@@ -33,6 +33,7 @@ func (b *browser) start() {
 	// The defaults turn background networking off, and the sandbox only for root.
 	options := append(chromedp.DefaultExecAllocatorOptions[:],
 		chromedp.ExecPath(installed.Program), chromedp.Env(installed.Environment...), chromedp.DisableGPU,
+		chromedp.WSURLReadTimeout(servers.Patience),
 		chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true), chromedp.Flag("no-proxy-server", true),
 		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE "+servers.Host))
 	allocator, stop := chromedp.NewExecAllocator(context.Background(), options...)

@@ -79,7 +79,9 @@ func (p *page) watch(event any) {
 		p.note("a script logged at the level %s", event.Type)
 	case *log.EventEntryAdded:
 		failedCall := event.Entry.Source == "network" && !strings.HasPrefix(event.Entry.URL, p.origin+"/console/")
-		if event.Entry.Level == "error" && !failedCall {
+		// The browser fetches the icon when it likes, which may be while a test has the worker down.
+		missedIcon := strings.HasSuffix(event.Entry.URL, "/logo.svg") && strings.Contains(event.Entry.Text, "net::ERR_")
+		if event.Entry.Level == "error" && !failedCall && !missedIcon {
 			p.note("the browser reported: %s (%s)", event.Entry.Text, event.Entry.URL)
 		}
 	case *network.EventRequestWillBeSent:

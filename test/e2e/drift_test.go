@@ -60,10 +60,9 @@ func TestHoleInThePublicationFailsTheConnector(t *testing.T) {
 func TestTableThatLeavesThePublicationDuringItsCopyIsAGap(t *testing.T) {
 	t.Parallel()
 	r := newOrders(t, rig.Options{})
-	r.Config["snapshot.delay.ms"] = "2500"
-	r.Register()
-	awaitSnapshotBegun(r)
+	proxy := startAndHoldSnapshot(r)
 	r.Exec("ALTER PUBLICATION dbz_publication DROP TABLE orders; DELETE FROM orders")
+	proxy.Release()
 	rig.WantMentions(t, r.AwaitState(servers.Failed), "public.orders", "lost")
 }
 
@@ -179,21 +178,17 @@ func TestInterruptedSnapshotWithNoStreamEmptiesItsTablesFirst(t *testing.T) {
 	r := newOrders(t, rig.Options{})
 	r.Config["snapshot.mode"], r.Config["snapshot.delay.ms"] = "initial_only", "600000"
 	r.Register()
-	awaitSnapshotBegun(r)
+	r.Await(func(context.Context) error {
+		if !strings.Contains(string(r.Expect("GET", "/offsets", nil)), "snapshot_completed") {
+			return errors.New("the snapshot has not begun")
+		}
+		return nil
+	})
 	delete(r.Config, "snapshot.delay.ms")
 	r.Reconfigure()
 	r.Await(func(context.Context) error {
 		if events := fmt.Sprint(r.Events("orders")); events != `[t null r {"id":1}]` {
 			return fmt.Errorf("the events are %s", events)
-		}
-		return nil
-	})
-}
-
-func awaitSnapshotBegun(r *rig.Rig) {
-	r.Await(func(context.Context) error {
-		if !strings.Contains(string(r.Expect("GET", "/offsets", nil)), "snapshot_completed") {
-			return errors.New("the snapshot has not begun")
 		}
 		return nil
 	})

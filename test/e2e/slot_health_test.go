@@ -69,9 +69,9 @@ func TestSlotOfAPausedConnectorIsFollowedUntilItIsLost(t *testing.T) {
 	t.Log(listing)
 
 	database.Exec(t, "SELECT pg_drop_replication_slot('shop')")
-	rig.WantMentions(t, rig.AwaitSlot(t, worker, "shop", "lost").Advice, "the slot is missing")
+	rig.AwaitSlot(t, worker, "shop", "lost", "the slot is missing")
 	servers.Must(t, database.Server.Stop())
-	rig.WantMentions(t, rig.AwaitSlot(t, worker, "shop", "unknown").Advice, "out of reach")
+	rig.AwaitSlot(t, worker, "shop", "unknown", "out of reach")
 
 	reply, err := worker.Call(t.Context(), http.MethodDelete, "/connectors/shop?purge=true", nil)
 	servers.Must(t, err)

@@ -34,7 +34,7 @@ func TestRollOfTheOplogSparesARunningConnectorAndStopsAMirrorUntilItMayCopyAgain
 	if slot := rig.AwaitSlot(t, connector.Worker, "oplog.rs", "ok"); slot.Limit == 0 || slot.WindowMs == 0 || slot.UntilMs > slot.WindowMs {
 		t.Errorf("the oplog is listed as %+v", slot)
 	}
-	c.Server.RollOplog(t)
+	c.Server.RollOplog(t, connector.Sync)
 	connector.Sync()
 	servers.Must(t, connector.Worker.Kill())
 	quiet.exec(insert("items", `{"_id": 2}`))

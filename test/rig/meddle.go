@@ -116,11 +116,14 @@ func (p *Proxy) DropReply(matches, final func([]byte) bool) Fired {
 	return firedAfter(&dropped, 1, "no such request was answered")
 }
 
-// Before holds the next request that matches until something else has been done.
+// ErrNotActed says that the request which Before waits for has not come, or has not been let go.
+var ErrNotActed = errors.New("no such request has been held and let go")
+
+// Before holds the next request that matches until something else has been done, and reports how that went.
 func (p *Proxy) Before(matches func([]byte) bool, act func() error) Fired {
 	var first sync.Once
 	var outcome atomic.Pointer[error]
-	outcome.Store(new(errors.New("no such request was made")))
+	outcome.Store(new(ErrNotActed))
 	p.meddle(func(_ *link, way direction, data []byte) bool {
 		if way == request && matches(data) {
 			first.Do(func() { outcome.Store(new(act())) })

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 	"testing"
 
@@ -40,8 +41,8 @@ func Slots(t *testing.T, status int, arguments ...string) []Slot {
 	return listed.Slots
 }
 
-// AwaitSlot waits until a worker lists a slot, by its name or its connector's, with a status.
-func AwaitSlot(t *testing.T, worker *servers.Worker, name, status string) (found Slot) {
+// AwaitSlot waits until a worker lists a slot, by its name or its connector's, with a status and any words in its advice.
+func AwaitSlot(t *testing.T, worker *servers.Worker, name, status string, advice ...string) (found Slot) {
 	t.Helper()
 	servers.Eventually(t, func(ctx context.Context) error {
 		reply, err := worker.Expect(ctx, http.MethodGet, "/slots", nil)
@@ -53,11 +54,12 @@ func AwaitSlot(t *testing.T, worker *servers.Worker, name, status string) (found
 			return servers.Final(err)
 		}
 		for _, found = range listed.Slots {
-			if (found.Name == name || found.Connector == name) && found.Status == status {
+			lacks := func(word string) bool { return !strings.Contains(found.Advice, word) }
+			if (found.Name == name || found.Connector == name) && found.Status == status && !slices.ContainsFunc(advice, lacks) {
 				return nil
 			}
 		}
-		return fmt.Errorf("%s is not %s in %s", name, status, reply.Body)
+		return fmt.Errorf("%s is not %s, with the advice %q, in %s", name, status, advice, reply.Body)
 	})
 	return found
 }

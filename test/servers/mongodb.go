@@ -213,25 +213,24 @@ func (m *MongoDB) oplogEdge(ctx context.Context, direction int) (bson.Timestamp,
 }
 
 // RollOplog writes to the database "filler" until a small oplog has lost all that it now holds.
-func (m *MongoDB) RollOplog(t testing.TB) {
+// After each third of the oplog it calls catchUp, by which a reader can keep its place.
+func (m *MongoDB) RollOplog(t testing.TB, catchUp func()) {
 	t.Helper()
-	end, err := m.OplogEnd(t.Context())
+	moment, err := m.OplogEnd(t.Context())
 	Must(t, err)
-	m.RollOplogPast(t, end)
-}
-
-// RollOplogPast writes to the database "filler" until a small oplog starts after a time.
-func (m *MongoDB) RollOplogPast(t testing.TB, moment bson.Timestamp) {
-	t.Helper()
 	m.Admin().Exec(t, `{"replSetResizeOplog": 1, "minRetentionHours": 0}`)
 	defer m.Admin().Exec(t, `{"replSetResizeOplog": 1, "minRetentionHours": 24}`)
 	filler := bson.D{{Key: "text", Value: strings.Repeat("x", 100_000)}}
+	written := 0
 	Eventually(t, func(ctx context.Context) error {
 		start, err := m.oplogEdge(ctx, 1)
 		if err != nil || start.After(moment) {
 			return err
 		}
 		_, err = m.Client.Database("filler").Collection("filler").InsertOne(ctx, filler)
+		if written++; written%3 == 0 {
+			catchUp()
+		}
 		return cmp.Or(err, fmt.Errorf("the oplog starts at %v, not after %v", start, moment))
 	})
 }

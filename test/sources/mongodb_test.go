@@ -39,7 +39,7 @@ func (m mongoDB) writeElsewhere(t *testing.T) {
 	m.Server.NewDatabase(t).Exec(t, `{"insert": "noise", "documents": [{"n": 1}, {"n": 2}]}`)
 }
 
-func (m mongoDB) loseHistory(t *testing.T) { m.Server.RollOplog(t) }
+func (m mongoDB) loseHistory(t *testing.T) { m.Server.RollOplog(t, func() {}) }
 
 type document struct {
 	ID      int32 `bson:"_id"`

@@ -66,15 +66,17 @@ func TestSessionsThatAreEndedBeforeAnyRequestAreAnOutage(t *testing.T) {
 		var requests atomic.Int64
 		ended := proxy.Before(func([]byte) bool { return requests.Add(1) == number }, c.endSessions("true"))
 		_, err := c.open(true).List(t.Context())
-		switch {
+		switch outcome := ended(t.Context()); {
 		case fault.ClassOf(err) == fault.Transient:
 			outages++
 		case err != nil:
 			t.Fatalf("an end before request %d would stop the connector: %v", number, err)
-		case ended(t.Context()) != nil && outages > 0:
-			return
-		case requests.Load() < number:
+		case !errors.Is(outcome, rig.ErrNotActed):
+			servers.Must(t, outcome)
+		case outages == 0:
 			t.Fatal("no end was noticed")
+		default:
+			return
 		}
 	}
 }
