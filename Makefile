@@ -7,6 +7,8 @@ PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64 win
 
 # Only the race detector needs cgo. Everything else shares the binary's compiled packages.
 export CGO_ENABLED := 0
+# Property tests draw the same cases each time. With 0 they draw new ones.
+export RAPID_SEED ?= 1
 
 # Tests that drive the binary mostly wait, so more run at once than there are cores.
 BLACK_BOX := -count=1 -vet=off -parallel=4 -p=2

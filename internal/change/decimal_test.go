@@ -2,15 +2,11 @@ package change
 
 import (
 	"bytes"
-	"flag"
 	"math/big"
 	"testing"
 
 	"pgregory.net/rapid"
 )
-
-// A fixed seed makes a failure repeat. The flag -rapid.seed overrides it.
-func init() { _ = flag.Set("rapid.seed", "1") }
 
 // unscaledValues favours numbers near a power of two, where the width of the encoding changes.
 var unscaledValues = rapid.Custom(func(t *rapid.T) *big.Int {

@@ -1,7 +1,6 @@
 package cluster
 
 import (
-	"flag"
 	"fmt"
 	"maps"
 	"slices"
@@ -10,9 +9,6 @@ import (
 
 	"pgregory.net/rapid"
 )
-
-// A fixed seed makes a failure repeat. The flag -rapid.seed overrides it.
-func init() { _ = flag.Set("rapid.seed", "1") }
 
 // ledger is a leader that needs no journal. A config's "shares" and "file" are its demand.
 type ledger struct {

@@ -1,7 +1,6 @@
 package javanum
 
 import (
-	"flag"
 	"math"
 	"math/big"
 	"regexp"
@@ -12,9 +11,6 @@ import (
 
 	"github.com/rowtide/rowtide/internal/change"
 )
-
-// A fixed seed makes a failure repeat. The flag -rapid.seed overrides it.
-func init() { _ = flag.Set("rapid.seed", "1") }
 
 func TestFloatsAreSpelledAsInJava(t *testing.T) {
 	for bits, spellings := range map[int][]string{

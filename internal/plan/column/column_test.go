@@ -2,7 +2,6 @@ package column
 
 import (
 	"bytes"
-	"flag"
 	"log/slog"
 	"math"
 	"math/big"
@@ -20,9 +19,6 @@ import (
 )
 
 // The recordings in test/conformance cover what equals Debezium. These tests cover what differs, and the costs.
-
-// A fixed seed makes a failure repeat. The flag -rapid.seed overrides it.
-func init() { _ = flag.Set("rapid.seed", "1") }
 
 var (
 	unchanged = change.Value{State: change.Unchanged}

@@ -3,8 +3,10 @@ package document_test
 import (
 	"encoding/json"
 	"log/slog"
+	"math"
 	"math/big"
 	"reflect"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -91,7 +93,9 @@ func TestDocumentCanBeRebuiltFromItsRow(t *testing.T) {
 		rapid.StringMatching(`-?(0|[1-9][0-9]{0,21})(\.[0-9]{1,12}[1-9]{0,12})?(e-?[0-9]{1,3})?`).Filter(func(number string) bool {
 			digits, _, _ := strings.Cut(number, "e")
 			count := len(strings.Trim(strings.NewReplacer("-", "", ".", "").Replace(digits), "0"))
-			return count != 16 && count != 17 // Two spellings of those lengths may name one double.
+			double, _ := strconv.ParseFloat(number, 64)
+			subnormal := double != 0 && math.Abs(double) < 0x1p-1022
+			return count != 16 && count != 17 && !subnormal // Two spellings of those may name one double.
 		}),
 		rapid.SampledFrom([]string{"true", "false", "[]", `{"a":[1,"NaN"]}`, "1", "1.0"}),
 		rapid.Map(rapid.String(), func(text string) string {

@@ -129,7 +129,7 @@ func TestTopicMayDependOnTheRow(t *testing.T) {
 func TestTooFewBrokersForANewTopicAreAnOutage(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t, cluster(t))
-	f.TopicGroups = []kafka.TopicGroup{{Name: "default", Partitions: 1, ReplicationFactor: 2}}
+	f.TopicGroups = []kafka.TopicGroup{{Name: "default", Partitions: 1, ReplicationFactor: 9}}
 	expectFault(t, f.try(f.open(f.sink(), ""), `{}`, "1=first"), fault.Transient, "topic.creation.default.*", "a broker is only down")
 }
 

@@ -78,7 +78,7 @@ func (w *writer) create(name string) (broker.Layout, error) {
 		return broker.Layout{}, err
 	}
 	layout, err := broker.Create(w.producer.alive, w.creator(), group.topic(name))
-	if errors.Is(err, kerr.InvalidReplicationFactor) { // Enough brokers were up for the preflight, so one is likely down.
+	if errors.Is(err, kerr.InvalidReplicationFactor) { // A rolling restart looks just like a factor that is too high.
 		return broker.Layout{}, fault.Transient.Errorf("%w, unless a broker is only down", group.explain(err))
 	}
 	if err != nil {

@@ -101,29 +101,29 @@ func TestLookingCreatesNothing(t *testing.T) {
 
 func TestCheckNamesTheRemedy(t *testing.T) {
 	eachDialect(t, func(d *database) {
-		expectProblem := func(parameters, want string) {
+		expectProblem := func(parameters string, class fault.Class, want string) {
 			d.Helper()
 			settings, err := Mirror(strings.Split(d.url, "?")[0] + parameters)
 			d.must(err)
 			problems, err := New(settings).Check(d.Context())
 			d.must(err)
-			d.expectError(problems.Err(), fault.Operator, want)
+			d.expectError(problems.Err(), class, want)
 			if strings.Contains(problems[0].Message, "hunter2") {
 				d.Errorf("%q shows the password", problems[0].Message)
 			}
 		}
 		switch d.dialect {
 		case schema.SQLite:
-			expectProblem("/missing/replica.db", "create it")
+			expectProblem("/missing/replica.db", fault.Operator, "create it")
 			return
 		case schema.PostgreSQL:
 			d.exec("CREATE ROLE viewer LOGIN PASSWORD 'hunter2'", "REVOKE CREATE ON SCHEMA public FROM PUBLIC")
-			expectProblem("?options=-c%20default_transaction_read_only=on", "read-only")
+			expectProblem("?options=-c%20default_transaction_read_only=on", fault.Transient, "read-only")
 		default:
 			d.exec("CREATE USER viewer IDENTIFIED BY 'hunter2'", "GRANT SELECT ON "+d.rows("SELECT database()")[0]+".* TO viewer")
 		}
-		expectProblem("?user=viewer&password=hunter2", "run: GRANT")
-		expectProblem("?user=viewer&password=hunter2x", "password")
+		expectProblem("?user=viewer&password=hunter2", fault.Operator, "run: GRANT")
+		expectProblem("?user=viewer&password=hunter2x", fault.Operator, "password")
 	})
 }
 

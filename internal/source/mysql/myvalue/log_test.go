@@ -3,7 +3,6 @@ package myvalue
 import (
 	"bytes"
 	"errors"
-	"flag"
 	"math/big"
 	"strings"
 	"testing"
@@ -15,9 +14,6 @@ import (
 	"github.com/rowtide/rowtide/internal/source/mysql/binlog"
 	"github.com/rowtide/rowtide/internal/source/mysql/catalog"
 )
-
-// A fixed seed makes a failure repeat. The flag -rapid.seed overrides it.
-func init() { _ = flag.Set("rapid.seed", "1") }
 
 // specimen is a column with its entry in a table map, and a value as the log holds it.
 type specimen struct {

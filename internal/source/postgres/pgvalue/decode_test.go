@@ -2,7 +2,6 @@ package pgvalue
 
 import (
 	"bytes"
-	"flag"
 	"fmt"
 	"math/big"
 	"strconv"
@@ -14,9 +13,6 @@ import (
 
 	"github.com/rowtide/rowtide/internal/change"
 )
-
-// A fixed seed makes a failure repeat. The flag -rapid.seed overrides it.
-func init() { _ = flag.Set("rapid.seed", "1") }
 
 // mappingOf maps a type by its name, which may end in [].
 func mappingOf(name string) mapping {
