@@ -119,6 +119,9 @@ func (t *transaction) explainRejection(ctx context.Context) error {
 	return fault.Transient.Errorf("Kafka aborted a transaction that had been open for longer than transaction.timeout.ms")
 }
 
+// abortTimeout is long enough for a busy broker, and short enough not to hold up a stop when it is down.
+const abortTimeout = 3 * time.Second
+
 // abort spares readers the wait for an open transaction to time out. It bypasses the producer, which might first ask
 // for a new epoch, whereas a request under a stale one does nothing.
 func (t *transaction) abort() {
@@ -126,7 +129,7 @@ func (t *transaction) abort() {
 		return
 	}
 	t.open = false
-	ctx, cancel := context.WithTimeout(context.Background(), time.Second)
+	ctx, cancel := context.WithTimeout(context.Background(), abortTimeout)
 	defer cancel()
 	request := kmsg.NewPtrEndTxnRequest()
 	request.TransactionalID, request.ProducerID, request.ProducerEpoch = t.id, t.claim.id, t.claim.epoch
