@@ -33,12 +33,16 @@ type stretchLimits struct {
 	transaction LSN
 	// patience is how long a stretch may take. A sink that is slower than that gains nothing.
 	patience time.Duration
+	// building is how much of that the server gets for making the result. Values that were compressed make one many times
+	// larger than its log, and only a superuser may bound that in bytes.
+	building time.Duration
 	// review is how long stretches may follow each other with no look at the tables.
 	review time.Duration
 }
 
 var usualStretches = stretchLimits{
-	least: 16 << 20, most: 128 << 20, span: 512 << 20, transaction: 4 << 10, patience: 15 * time.Second, review: 10 * time.Second,
+	least: 16 << 20, most: 128 << 20, span: 512 << 20, transaction: 4 << 10,
+	patience: 15 * time.Second, building: 3 * time.Second, review: 10 * time.Second,
 }
 
 // errReviewDue ends a session that has no watcher, so that the next one sees what has become of the tables and the slot.
@@ -130,13 +134,8 @@ func (s *session) advanceSlot(ctx context.Context) error {
 	return nil
 }
 
-// Values that were compressed make a result many times larger than its log. Only a superuser may bound that in bytes, so the
-// server also gets only a share of the patience for building it.
-const (
-	limitTemporaryFiles = `SELECT set_config(name, '512MB', false) FROM pg_settings
-		WHERE name = 'temp_file_limit' AND setting = '-1' AND current_setting('is_superuser')::bool`
-	buildingShare = 5
-)
+const limitTemporaryFiles = `SELECT set_config(name, '512MB', false) FROM pg_settings
+	WHERE name = 'temp_file_limit' AND setting = '-1' AND current_setting('is_superuser')::bool`
 
 // readStretch decodes every transaction whose commit starts between the position and an end.
 func (d *decoder) readStretch(ctx context.Context, end LSN) error {
@@ -159,7 +158,7 @@ func (d *decoder) readStretch(ctx context.Context, end LSN) error {
 	notice = nil // Those of the initial statements do not count.
 	peeking, cancel := context.WithCancel(ctx)
 	defer cancel()
-	slow := time.AfterFunc(patience/buildingShare, cancel)
+	slow := time.AfterFunc(d.stretches.building, cancel)
 	result := conn.PgConn().ExecParams(peeking, "SELECT lsn, data FROM "+d.peekCall(end), nil, nil, nil, []int16{pgtype.BinaryFormatCode})
 	more := result.NextRow()
 	slow.Stop()

@@ -73,18 +73,21 @@ func TestBacklogArrivesOnceThroughStretchesAndCrashes(t *testing.T) {
 
 func TestWALSenderTakesOverInTheMiddleOfAStretch(t *testing.T) {
 	const rows = 20_000 // More than the sockets hold.
-	for name, stop := range map[string]func(*capture){
-		"that the server ends": func(c *capture) {
+	for name, test := range map[string]struct {
+		patience time.Duration
+		stop     func(*capture)
+	}{
+		"that the server ends": {time.Minute, func(c *capture) {
 			c.await("SELECT coalesce(bool_or(pg_terminate_backend(pid)), false) FROM pg_stat_activity WHERE " + peeking)
-		},
-		"that a stalled sink holds up": func(c *capture) {
+		}},
+		"that a stalled sink holds up": {6 * time.Second, func(c *capture) {
 			c.await("SELECT count(*) = 1 FROM pg_stat_activity WHERE " + peeking)
 			c.await("SELECT count(*) = 0 FROM pg_stat_activity WHERE " + peeking)
-		},
+		}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			c, want := newBacklog(t, rows)
-			servers.Must(t, c.readInStretches(1<<30, 5*time.Second, func() { stop(c) }))
+			servers.Must(t, c.readInStretches(1<<30, test.patience, func() { test.stop(c) }))
 			c.want(c.take(), want...)
 		})
 	}
