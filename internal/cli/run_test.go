@@ -162,6 +162,7 @@ func TestPrintingResumesUntilThePipelineIsRemoved(t *testing.T) {
 func TestLostHistoryAndDamagedStateStop(t *testing.T) {
 	u := newUser(t)
 	u.catchUp(u.shop.URL(), "--name", "lost")
+	u.shop.AwaitIdleSlots(t)
 	u.shop.Exec(t, "SELECT pg_drop_replication_slot('rowtide_lost')")
 	u.start("run", u.shop.URL(), "--name", "lost").exits(exitHistoryLost, "is missing").prints()
 

@@ -42,6 +42,7 @@ func TestSoakTailGoesOnAfterARestartOfItsWorker(t *testing.T) {
 	servers.Must(t, worker.Remove(t.Context(), "shop"))
 	p.press("button", "Pause")
 	servers.Must(t, worker.Stop())
+	shop.AwaitIdleSlots(t)
 	shop.Exec(t, "TRUNCATE customers; INSERT INTO customers VALUES (1, 'Newcomer'); SELECT pg_drop_replication_slot(slot_name) "+
 		"FROM pg_replication_slots WHERE database = current_database()")
 	worker.Properties = worker.Properties.With(newBroker(t))

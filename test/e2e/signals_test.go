@@ -140,6 +140,7 @@ func TestCommandsRequestABackfillAndResyncAFailedConnector(t *testing.T) {
 	r.WantEvents("items", `r {"id":3}`)
 
 	r.Stop()
+	r.Database.AwaitIdleSlots(t)
 	r.Exec("SELECT pg_drop_replication_slot('%s'); DELETE FROM items WHERE id > 1", r.Config["slot.name"])
 	r.Resume()
 	r.AwaitState(servers.Failed)

@@ -65,6 +65,7 @@ func TestGapInTheLogFailsTheConnectorUntilANewSnapshotIsAllowed(t *testing.T) {
 			r.Stop()
 			stored := r.Stored()
 			r.Exec("INSERT INTO orders VALUES (2)")
+			r.Database.AwaitIdleSlots(t)
 			r.Exec(gap.script)
 			r.Exec("INSERT INTO orders VALUES (3)")
 

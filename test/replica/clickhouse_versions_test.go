@@ -68,9 +68,8 @@ func TestClickHouseFollowsARecreatedTopic(t *testing.T) {
 	topic := relay.Topic("counters")
 	r.stop()
 	relay.Stop()
-	_, err := relay.Admin().DeleteTopic(t.Context(), topic)
-	servers.Must(t, err)
-	_, err = relay.Worker.Expect(t.Context(), http.MethodPatch, "/connectors/"+relay.sinkName+"/offsets",
+	servers.DeleteTopic(t, relay.Admin(), topic)
+	_, err := relay.Worker.Expect(t.Context(), http.MethodPatch, "/connectors/"+relay.sinkName+"/offsets",
 		json.RawMessage(fmt.Sprintf(`{"offsets": [{"partition": {"kafka_topic": %q, "kafka_partition": 0}, "offset": null}]}`, topic)))
 	servers.Must(t, err)
 	relay.Resume()

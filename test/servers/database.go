@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
+	"testing"
 
 	"github.com/jackc/pgx/v5"
 )
@@ -104,4 +105,16 @@ func (d *Database) Sink() Properties {
 
 func sink(url, user, password string) Properties {
 	return Properties{"connector.class": JDBCSinkConnector, "connection.url": url, "connection.username": user, "connection.password": password}
+}
+
+// AwaitIdleSlots waits until no slot of the database is in use. One stays so for a moment after its reader has gone.
+func (d *Database) AwaitIdleSlots(t testing.TB) {
+	t.Helper()
+	Eventually(t, func(ctx context.Context) error {
+		active, err := Query[int](ctx, d, "SELECT count(*) FROM pg_replication_slots WHERE active AND database = current_database()")
+		if err == nil && active > 0 {
+			return fmt.Errorf("%d slots are in use", active)
+		}
+		return err
+	})
 }

@@ -169,8 +169,9 @@ func (k *Kafka) Listener(protocol Protocol) string {
 }
 
 // Client returns a client of the plaintext listener, which the caller closes.
+// It is patient with a topic that was just created, of which a busy broker learns late.
 func (k *Kafka) Client(options ...kgo.Opt) (*kgo.Client, error) {
-	return kgo.NewClient(append([]kgo.Opt{kgo.SeedBrokers(k.Address())}, options...)...)
+	return kgo.NewClient(append([]kgo.Opt{kgo.SeedBrokers(k.Address()), kgo.UnknownTopicRetries(100)}, options...)...)
 }
 
 // RunTool runs one of Kafka's own command-line tools, such as "ConsoleProducer"

@@ -142,14 +142,7 @@ func TestDeletedTopicIsCreatedAgain(t *testing.T) {
 	s := f.sink()
 	writer := f.open(s, "")
 	f.commit(writer, `{"n":1}`, "1=a")
-	_, err := f.admin.DeleteTopic(t.Context(), f.topic)
-	servers.Must(t, err)
-	servers.Eventually(t, func(ctx context.Context) error {
-		if topics, err := f.admin.ListTopics(ctx); err != nil || topics.Has(f.topic) {
-			return errors.Join(err, errors.New("the topic is still there"))
-		}
-		return nil
-	})
+	servers.DeleteTopic(t, f.admin, f.topic)
 	expectFault(t, f.try(writer, `{"n":2}`, "2=b"), fault.Transient)
 	writer.Close()
 	f.persist(s, `{"n":2}`, "2=b")

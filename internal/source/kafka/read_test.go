@@ -220,8 +220,7 @@ func TestRecreatedTopicIsLostHistoryUntilItsOffsetIsForgotten(t *testing.T) {
 	f := newFixture(t, cluster(t), 1)
 	f.insert(0, "old")
 	checkpoint := f.expect(nil, "old").checkpoint
-	_, err := f.admin.DeleteTopic(t.Context(), f.topic)
-	servers.Must(t, err)
+	servers.DeleteTopic(t, f.admin, f.topic)
 	f.client = f.connect()
 	f.createTopic(f.topic, 1)
 	f.insert(0, "new1", "new2")

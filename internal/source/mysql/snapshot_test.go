@@ -271,7 +271,10 @@ func TestLongQueryDoesNotMakeTheSnapshotStallWriters(t *testing.T) {
 		t.Run(long.name, func(t *testing.T) {
 			c := newCapture(t, servers.SharedMySQL(t))
 			c.exec("CREATE TABLE busy (n int); CREATE TABLE aside (n int)")
-			c.values["table.include.list"], c.values["snapshot.lock.timeout.ms"] = c.db.Name+".busy", "0"
+			c.values["table.include.list"] = c.db.Name + ".busy"
+			if long.blocks {
+				c.values["snapshot.lock.timeout.ms"] = "0"
+			}
 			c.forbidQuiet()
 			stop := c.write(2, "INSERT INTO busy VALUES (%d)")
 			end := c.sleepIn(long.statement)
@@ -282,6 +285,7 @@ func TestLongQueryDoesNotMakeTheSnapshotStallWriters(t *testing.T) {
 				t.Errorf("a write took %s", longest)
 			}
 			end()
+			delete(c.values, "snapshot.lock.timeout.ms")
 			c.catchUp()
 			c.wantEachRowOnce("busy")
 		})

@@ -177,7 +177,7 @@ func TestCheckFindsALostSlotUnlessTheConnectorWouldCarryOn(t *testing.T) {
 	c.exec("INSERT INTO t VALUES (2, 0)")
 	c.catchUp()
 	const slots = " FROM pg_replication_slots WHERE database = current_database()"
-	c.await("SELECT bool_and(NOT active)" + slots)
+	c.db.AwaitIdleSlots(c)
 	check(old, "is ahead")
 	c.exec("SELECT pg_drop_replication_slot(slot_name)" + slots)
 	check(c.checkpoint(), "is missing")
@@ -208,7 +208,7 @@ func TestResyncReplacesEveryTableAfterAGap(t *testing.T) {
 		opening  []string
 	}{
 		"lost slot": {mirror, func(c *capture) {
-			c.await("SELECT NOT active FROM pg_replication_slots WHERE slot_name = current_database()")
+			c.db.AwaitIdleSlots(c)
 			c.exec("SELECT pg_drop_replication_slot(current_database())")
 		}, []string{"copy t"}},
 		"another cluster": {source.Delivery{}, func(c *capture) {

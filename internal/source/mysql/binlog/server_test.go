@@ -144,17 +144,24 @@ func readsChanges(f *fixture) {
 		equal(f, f.story(request), []string{"insert t", "commit", "update t", "delete t", "commit", "ALTER TABLE t COMMENT 'x'"})
 		equal(f, f.images(request), []string{rowOf(1, "one"), rowOf(1, "one"), rowOf(1, "uno"), rowOf(1, "uno")})
 
-		var reached Position
-		gtids := f.gtids.Clone()
-		f.each(request, func(event *Event) {
-			reached = Position{event.File, event.End}
-			if group, is := event.Body.(*Group); is {
-				gtids.Add(group.GTID)
+		servers.Eventually(f, func(context.Context) error {
+			before, _ := f.current()
+			var reached Position
+			gtids := f.gtids.Clone()
+			f.each(request, func(event *Event) {
+				reached = Position{event.File, event.End}
+				if group, is := event.Body.(*Group); is {
+					gtids.Add(group.GTID)
+				}
+			})
+			end, executed := f.current()
+			if end != before { // MariaDB logs a checkpoint of its own some time after a new file begins.
+				return errors.New("the log grew while it was read")
 			}
+			equal(f, reached, end)
+			equal(f, gtids.String(), executed.String())
+			return nil
 		})
-		end, executed := f.current()
-		equal(f, reached, end)
-		equal(f, gtids.String(), executed.String())
 	}
 }
 
