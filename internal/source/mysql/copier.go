@@ -86,9 +86,11 @@ func (c *copier) prepare(ctx context.Context, wanted func(catalog.Name) (bool, e
 	if err := c.guard.Exec(ctx, "START TRANSACTION READ ONLY"); err != nil {
 		return err
 	}
-	if c.definitions, err = c.readDefinitions(ctx, c.guard, c.found); err != nil {
+	tables, err := readCreations(ctx, c.guard, c.found.tables)
+	if err != nil {
 		return err
 	}
+	c.definitions = c.definitionsOf(c.found, tables)
 	for _, table := range c.found.captured() {
 		if c.catalog.Table(table.name) == nil {
 			return fmt.Errorf("%w: table %s was dropped meanwhile", errBusy, table.name)

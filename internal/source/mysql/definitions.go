@@ -14,24 +14,37 @@ type definitions struct {
 	statements map[catalog.Name]string
 }
 
-// readDefinitions leaves out a table that is not captured and cannot be read, and one that is gone. Within a transaction, it
-// keeps DDL off each table from then on.
-func (s *session) readDefinitions(ctx context.Context, conn *myconnect.Conn, found survey) (definitions, error) {
+// creation is a table's CREATE TABLE.
+type creation struct {
+	name      catalog.Name
+	statement string
+}
+
+func (s *session) definitionsOf(found survey, tables []creation) definitions {
 	read := definitions{emptyCatalog(s.options), map[catalog.Name]string{}}
 	within := s.dialect()
 	for _, database := range found.databases {
 		read.catalog.Apply(database.creation(), within)
 	}
-	for _, table := range found.tables {
+	for _, table := range tables {
+		within.Database, read.statements[table.name] = table.name.Database, table.statement
+		read.catalog.Apply(table.statement, within)
+	}
+	return read
+}
+
+// readCreations leaves out a table that is not captured and cannot be read, and one that is gone. Within a transaction, it
+// keeps DDL off each table from then on.
+func readCreations(ctx context.Context, conn *myconnect.Conn, tables []surveyedTable) (read []creation, err error) {
+	for _, table := range tables {
 		statement, err := showCreation(ctx, conn, table.name)
 		if isGone(err) || myconnect.Code(err) != 0 && !table.captured {
 			continue
 		}
 		if err != nil {
-			return read, fmt.Errorf("reading the structure of table %s: %w", table.name, err)
+			return nil, fmt.Errorf("reading the structure of table %s: %w", table.name, err)
 		}
-		within.Database, read.statements[table.name] = table.name.Database, statement
-		read.catalog.Apply(statement, within)
+		read = append(read, creation{table.name, statement})
 	}
 	return read, nil
 }
@@ -62,6 +75,19 @@ func (s *session) readCatalog(ctx context.Context) (*catalog.Catalog, error) {
 	if err != nil {
 		return nil, err
 	}
-	read, err := s.readDefinitions(ctx, conn, found)
-	return read.catalog, err
+	tables, err := inShares(ctx, found.tables, func(ctx context.Context, share []surveyedTable) ([]creation, error) {
+		if share[0].name == found.tables[0].name {
+			return readCreations(ctx, conn, share)
+		}
+		further, err := s.dialBriefly(ctx)
+		if err != nil {
+			return nil, err
+		}
+		defer further.Close()
+		return readCreations(ctx, further, share)
+	})
+	if err != nil {
+		return nil, err
+	}
+	return s.definitionsOf(found, tables).catalog, nil
 }

@@ -15,9 +15,26 @@ func (s *Source) CheckServer(ctx context.Context) (fault.Problems, error) { retu
 
 // Each table takes round trips of its own, so a long list is shared among some connections.
 const (
-	mostListers = 4
-	leastListed = 100
+	mostShares = 4
+	leastShare = 100
 )
+
+// inShares reads something about each share of some tables, all at once, and returns the results in the tables' order.
+func inShares[T any](
+	ctx context.Context, tables []surveyedTable, read func(context.Context, []surveyedTable) ([]T, error),
+) ([]T, error) {
+	shares := slices.Collect(slices.Chunk(tables, max(len(tables)/mostShares+1, leastShare)))
+	results := make([][]T, len(shares))
+	readers, ctx := fault.NewGroup(ctx)
+	for i, share := range shares {
+		readers.Go(func() (err error) {
+			results[i], err = read(ctx, share)
+			return err
+		})
+	}
+	err := readers.Wait()
+	return slices.Concat(results...), err
+}
 
 // List implements source.Lister.
 func (s *Source) List(ctx context.Context) ([]source.Listing, error) {
@@ -28,20 +45,13 @@ func (s *Source) List(ctx context.Context) ([]source.Listing, error) {
 	}); err != nil {
 		return nil, err
 	}
-	tables := found.captured()
-	shares := slices.Collect(slices.Chunk(tables, max(len(tables)/mostListers+1, leastListed)))
-	listed := make([][]source.Listing, len(shares))
-	listers, ctx := fault.NewGroup(ctx)
-	for i, share := range shares {
-		listers.Go(func() error {
-			return s.withSession(ctx, func(s *session) (err error) {
-				listed[i], err = s.list(ctx, share)
-				return err
-			})
+	return inShares(ctx, found.captured(), func(ctx context.Context, share []surveyedTable) (listings []source.Listing, err error) {
+		err = s.withSession(ctx, func(s *session) (err error) {
+			listings, err = s.list(ctx, share)
+			return err
 		})
-	}
-	err := listers.Wait()
-	return slices.Concat(listed...), err
+		return listings, err
+	})
 }
 
 func (s *session) list(ctx context.Context, tables []surveyedTable) (listings []source.Listing, err error) {

@@ -356,3 +356,22 @@ func TestOverrideChoosesRowsColumnsAndOrder(t *testing.T) {
 		c.want("t", c.rows["t"], []string{"3|(not logged)|300", "2|(not logged)|200"})
 	})
 }
+
+func TestStructuresThatSeveralConnectionsReadAreAllThere(t *testing.T) {
+	c := newCapture(t, servers.SharedMariaDB(t))
+	var script strings.Builder
+	var want, got []string
+	for n := range 210 {
+		fmt.Fprintf(&script, "CREATE TABLE t%03d (c%03[1]d int) ENGINE = MEMORY;", n)
+		want = append(want, fmt.Sprintf("t%03d.c%03[1]d", n))
+	}
+	c.exec(script.String())
+	tables, err := c.open().Tables(t.Context())
+	servers.Must(t, err)
+	for _, table := range tables {
+		got = append(got, table.Name+"."+table.Columns[0].Name)
+	}
+	if !slices.Equal(sorted(got), want) {
+		t.Errorf("got %v", got)
+	}
+}
