@@ -38,9 +38,10 @@ test: build
 	$(TESTED_BINARY) CGO_ENABLED=1 go test -tags=integration -skip='^TestSoak' -vet=off $(RACE) -p=3 $$($(INTERNAL) | grep -Ev '$(SEQUENTIAL)')
 	$(TESTED_BINARY) go test -tags=integration -skip='^TestSoak' $(BLACK_BOX) -timeout=15m ./test/... $$($(INTERNAL) | grep -E '$(SEQUENTIAL)')
 
-## soak: the long tests, and the whole of each matrix
+## soak: the long tests, and the whole of each matrix; those of scale fill the machine, so they run alone
 soak: build
-	$(TESTED_BINARY) go test -tags=integration,soak -run='^TestSoak' $(BLACK_BOX) -timeout=2h -v $(call using,func TestSoak)
+	$(TESTED_BINARY) go test -tags=integration,soak -run='^TestSoak' $(BLACK_BOX) -timeout=1h -v ./test/scale
+	$(TESTED_BINARY) go test -tags=integration,soak -run='^TestSoak' $(BLACK_BOX) -timeout=2h -v $(filter-out ./test/scale/,$(call using,func TestSoak))
 	$(TESTED_BINARY) go test -tags=integration,soak -skip='^TestSoak' $(BLACK_BOX) -timeout=1h $(call using,servers.Sample)
 
 ## fuzz: each fuzz target, for FUZZTIME

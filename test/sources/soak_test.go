@@ -50,6 +50,7 @@ func TestSoakQuietSourceIsIdleAndOneThatIsCutOffIsUnwell(t *testing.T) {
 	eachSource(t, kinds, func(t *testing.T, r *trial) {
 		r.sql.command = servers.NewCommand(t, "run", r.sql.source, r.sql.URL, "--metrics-address", "127.0.0.1:0", "--log-format", "json")
 		r.topic.start()
+		r.topic.Sync() // MongoDB's stream may overlap its snapshot, which would count a row twice.
 		var metrics string
 		r.sql.await(func(context.Context) error {
 			if metrics = regexp.MustCompile(`http://[^"]+/metrics`).FindString(r.sql.command.Output()); metrics == "" {
